@@ -1,0 +1,1 @@
+"""Benchmarks and reference implementations. Run them as modules from the project root."""

@@ -1,0 +1,1 @@
+"""Speed beside the fastest peer. Each module yields `Comparison`s from `comparisons(data)`."""

@@ -1,0 +1,1 @@
+"""Disease prediction whose reported accuracy holds on new patients."""

@@ -1,0 +1,8 @@
+"""Blends, dynamic ensembles and calibration that also work alone in scikit-learn. Each module loads on first use."""
+
+from phenocast.lazy import lazy_exports
+
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {},
+)

@@ -1,0 +1,1 @@
+"""Attributions in terms of the user's own features."""

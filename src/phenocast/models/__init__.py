@@ -1,0 +1,8 @@
+"""Classifiers that also work alone in scikit-learn. Each module loads on first use."""
+
+from phenocast.lazy import lazy_exports
+
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {},
+)

@@ -1,0 +1,83 @@
+"""What a recipe is: named settings, and a way to assemble an estimator from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from phenocast.arrays import Array, Matrix
+from phenocast.cohort import Cohort, Kind
+from phenocast.exhibit import Exhibit
+from phenocast.schema import Schema
+from phenocast.steps.basic import MedianImputer, OneHot
+from phenocast.steps.blocks import ByBlock
+
+Effort = Literal["quick", "standard", "paper"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a recipe may know before it is fitted."""
+
+    schema: Schema
+    n_rows: int
+    n_classes: int
+    effort: Effort = "standard"
+    seed: int = 0
+
+    def prepare(self, abundance: Sequence[Any], clinical: Sequence[Any] | None = None) -> list[Any]:
+        """The steps for whichever blocks the table has. By default, clinical columns are encoded and filled."""
+        if clinical is None:
+            clinical = [OneHot(self.schema.categorical), MedianImputer()]
+        if self.schema.features and self.schema.columns:
+            return [ByBlock(self.schema.n_abundance, abundance, clinical)]
+        return list(abundance if self.schema.features else clinical)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A recipe's final fit on all rows, with what its folds left behind."""
+
+    estimator: Any
+    plan: Plan
+    cohort: Cohort
+    X: Matrix
+    fold_details: list[dict[str, Array]]
+
+
+class Recipe(BaseModel):
+    """Fields are the settings that `--set` accepts; give each a `description`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    kinds: ClassVar[tuple[Kind, ...]] = ("abundance", "clinical")
+    multiclass: ClassVar[bool] = False
+    costly: ClassVar[bool] = False  # one repeat of the folds by default, and fewer refits in the audit
+    budgets: ClassVar[dict[Effort, dict[str, Any]]] = {}  # defaults that depend on --effort
+
+    def build(self, plan: Plan) -> Any:
+        """An unfitted classifier for `plan.schema`'s matrix. The evaluation loop calibrates it."""
+        raise NotImplementedError
+
+    def describe(self, plan: Plan) -> str:
+        """Sentences for the report's methods paragraph."""
+        return self.summary
+
+    def check(self, plan: Plan) -> list[str]:
+        """Before any fitting: raise InputError if the recipe cannot run, and return warnings of its limits."""
+        return []
+
+    def row_data(self, cohort: Cohort) -> dict[str, Array]:
+        """Further per-row arguments for `fit`, beside `groups` and `batches`."""
+        return {}
+
+    def fold_details(self, estimator: Any, X_test: Matrix, y_test: Array) -> dict[str, Array]:
+        """Arrays to keep from a finished fold for `exhibits`. They never affect a prediction."""
+        return {}
+
+    def exhibits(self, fitted: Fitted) -> list[Exhibit]:
+        """The method's own figures and tables."""
+        return []
