@@ -1,4 +1,4 @@
-"""Blends, dynamic ensembles and calibration that also work alone in scikit-learn. Each module loads on first use."""
+"""Blends, dynamic ensembles and calibration, usable alone. Each module loads on first use."""
 
 from phenocast.lazy import lazy_exports
 

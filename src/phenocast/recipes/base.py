@@ -27,7 +27,7 @@ class Plan:
     seed: int = 0
 
     def prepare(self, abundance: Sequence[Any], clinical: Sequence[Any] | None = None) -> list[Any]:
-        """The steps for whichever blocks the table has. By default, clinical columns are encoded and filled."""
+        """The steps for the blocks that the table has. Clinical columns default to encoded and filled."""
         if clinical is None:
             clinical = [OneHot(self.schema.categorical), MedianImputer()]
         if self.schema.features and self.schema.columns:
@@ -67,7 +67,7 @@ class Recipe(BaseModel):
         return self.summary
 
     def check(self, plan: Plan) -> list[str]:
-        """Before any fitting: raise InputError if the recipe cannot run, and return warnings of its limits."""
+        """Before fitting: raise InputError if the recipe cannot run; return warnings of its limits."""
         return []
 
     def row_data(self, cohort: Cohort) -> dict[str, Array]:
