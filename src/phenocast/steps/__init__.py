@@ -6,5 +6,6 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         "balance": ["SMOTE", "Undersample"],
+        "eliminate": ["elimination_order"],
     },
 )
