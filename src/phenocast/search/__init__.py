@@ -1,1 +1,17 @@
-"""Hyperparameter search."""
+"""Hyperparameter search: spaces and optimisers behind one estimator."""
+
+from phenocast.search.estimator import Search
+from phenocast.search.optimisers import OPTIMISERS, Method, minimise
+from phenocast.search.space import Categorical, Dimension, Integer, Real, Space
+
+__all__ = [
+    "OPTIMISERS",
+    "Categorical",
+    "Dimension",
+    "Integer",
+    "Method",
+    "Real",
+    "Search",
+    "Space",
+    "minimise",
+]

@@ -1,0 +1,45 @@
+"""What a search minimises. Each loss takes class codes and probabilities with one column per class."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from phenocast.arrays import Array
+from phenocast.errors import InputError, suggestion
+
+Scorer = Callable[[Array, Array], float]
+
+
+def log_loss(y: Array, probabilities: Array) -> float:
+    return float(-np.log(np.maximum(probabilities[np.arange(len(y)), y], 1e-15)).mean())
+
+
+def _brier(y: Array, probabilities: Array) -> float:
+    return float(((probabilities - np.eye(probabilities.shape[1])[y]) ** 2).sum(axis=1).mean() / 2)
+
+
+def _error_rate(y: Array, probabilities: Array) -> float:
+    return float((probabilities.argmax(axis=1) != y).mean())
+
+
+def _discordance(y: Array, probabilities: Array) -> float:
+    """One minus the mean AUROC of each class against the rest. A fold of one class ranks no setting."""
+    from sklearn.metrics import roc_auc_score
+
+    present = np.unique(y)
+    if len(present) < 2:
+        return 0.5
+    classes = present[1:] if probabilities.shape[1] == 2 else present
+    return 1 - float(np.mean([roc_auc_score(y == k, probabilities[:, k]) for k in classes]))
+
+
+_SCORERS = {"log-loss": log_loss, "brier": _brier, "accuracy": _error_rate, "auroc": _discordance}
+
+
+def scorer(scoring: str | Scorer) -> Scorer:
+    """A named loss, or the caller's own. Accuracy and AUROC are subtracted from one."""
+    if callable(scoring):
+        return scoring
+    if scoring not in _SCORERS:
+        raise InputError(f"A search cannot be scored by {scoring!r}. {suggestion(scoring, _SCORERS)}")
+    return _SCORERS[scoring]
