@@ -14,11 +14,17 @@ class Split(NamedTuple):
 
 def subject_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) -> list[Split]:
     """Stratified folds in which each subject's rows stay together. No groups: each row is a subject."""
-    fold_of_row = _assign_folds(np.asarray(y), groups, n_folds, seed)
-    return [
-        Split(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
-        for fold in np.unique(fold_of_row)
-    ]
+    rng = np.random.default_rng(seed)
+    places = _subject_places(np.asarray(y), groups, rng)
+    fold_of_row = rng.permutation(n_folds)[places % n_folds]
+    return [_split(fold_of_row == fold) for fold in np.unique(fold_of_row)]
+
+
+def subject_holdout(y: Array, groups: Array | None, fraction: float, seed: int | None) -> Split:
+    """One stratified split that tests on this fraction of the subjects."""
+    rng = np.random.default_rng(seed)
+    places = _subject_places(np.asarray(y), groups, rng)
+    return _split((places * fraction + rng.uniform()) % 1 < fraction)
 
 
 def inner_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) -> list[Split]:
@@ -29,12 +35,16 @@ def inner_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) 
     return [split for split in folds if len(np.unique(y[split.train])) == n_classes]
 
 
-def _assign_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) -> Array:
-    """Deal subjects to folds like cards, sorted by the classes that they have and roughly by size.
+def _split(tested: Array) -> Split:
+    return Split(np.flatnonzero(~tested), np.flatnonzero(tested))
 
-    scikit-learn's StratifiedGroupKFold loops over subjects in Python, which takes minutes on a million rows.
+
+def _subject_places(y: Array, groups: Array | None, rng: np.random.Generator) -> Array:
+    """For each row, its subject's place in a line sorted by the subjects' classes and roughly by size.
+
+    Dealing from that line like cards stratifies. scikit-learn's StratifiedGroupKFold instead loops over
+    subjects in Python, which takes minutes on a million rows.
     """
-    rng = np.random.default_rng(seed)
     subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     classes, label = np.unique(y, return_inverse=True)
     n_subjects = subject.max() + 1
@@ -44,6 +54,4 @@ def _assign_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None
     size = counts.sum(axis=1) * rng.uniform(1, 2, n_subjects)
     commonest_first = np.argsort(-(counts > 0).sum(axis=0), kind="stable")
     order = np.lexsort((size, *(counts[:, commonest_first] > 0).T))
-    fold_of_subject = np.empty(n_subjects, dtype=np.intp)
-    fold_of_subject[order] = rng.permutation(n_folds)[np.arange(n_subjects) % n_folds]
-    return fold_of_subject[subject]
+    return np.argsort(order)[subject]

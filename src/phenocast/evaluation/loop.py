@@ -1,0 +1,116 @@
+"""Several recipes on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from phenocast.arrays import Array
+from phenocast.cohort import Cohort
+from phenocast.errors import InputError
+from phenocast.estimator import RowData
+from phenocast.evaluation.checkpoints import Checkpoints
+from phenocast.evaluation.folds import Folds
+from phenocast.evaluation.task import Data, FoldResult, Protocol, Task, Trained, run_task
+from phenocast.parallel import Runner
+from phenocast.recipes.base import Recipe
+from phenocast.schema import Schema
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cohort: Cohort
+    recipes: Mapping[str, Recipe]  # by label; empty where a saved model was scored
+    folds: Folds
+    protocol: Protocol
+    results: dict[str, list[FoldResult]]  # by label, in the order of `folds`
+    finals: dict[str, Trained] = field(default_factory=dict)  # fits on all rows, if the protocol asks
+
+    def predictions(self) -> pd.DataFrame:
+        """Every held-out prediction, as in predictions.csv."""
+        cohort = self.cohort
+        binary = len(cohort.classes) == 2
+        names = ["probability"] if binary else [f"probability_{name}" for name in cohort.classes]
+        truth = cohort.y if binary else np.array(cohort.classes, dtype=object)[cohort.y]
+        frames = (
+            pd.DataFrame(
+                {
+                    "recipe": label,
+                    "repeat": result.repeat,
+                    "fold": result.fold,
+                    "sample_id": cohort.sample_ids[result.rows],
+                    "subject": cohort.subjects[result.rows],
+                    "truth": truth[result.rows],
+                    **dict(zip(names, result.probabilities.T, strict=True)),
+                }
+            )
+            for label, results in self.results.items()
+            for result in results
+        )
+        return pd.concat(frames, ignore_index=True)
+
+
+def evaluate(
+    cohort: Cohort,
+    recipes: Mapping[str, Recipe],
+    folds: Folds,
+    protocol: Protocol | None = None,
+    runner: Runner | None = None,
+    stage: str = "Validating",
+) -> Evaluation:
+    """Fit every recipe on every fold's training rows, and score all of its test rows."""
+    protocol, runner = protocol or Protocol(), runner or Runner()
+    groups = cohort.groups
+    _check_folds(cohort, groups, folds)
+    schema = Schema.of(cohort)
+    batches = None if cohort.batches is None else pd.factorize(cohort.batches, True, use_na_sentinel=False)[0]
+    rows: dict[str, RowData] = {
+        label: {"groups": groups, "batches": batches, **recipe.row_data(cohort)}
+        for label, recipe in recipes.items()
+    }
+    data = Data(schema.matrix(cohort), cohort.y, len(cohort.classes), schema, rows)
+    fits = [*folds, None] if protocol.refit else list(folds)
+    tasks = [
+        Task(label, recipe, protocol, fold, 1 / max(len(folds), 1))
+        for label, recipe in recipes.items()
+        for fold in fits
+    ]
+    results: dict[str, list[FoldResult]] = {label: [] for label in recipes}
+    finals = {}
+    for task, outcome in zip(tasks, _run(data, tasks, runner, stage), strict=True):
+        if isinstance(outcome, Trained):
+            finals[task.label] = outcome
+        else:
+            results[task.label].append(outcome)
+    return Evaluation(cohort, recipes, folds, protocol, results, finals)
+
+
+def _run(data: Data, tasks: list[Task], runner: Runner, stage: str) -> list[FoldResult | Trained]:
+    """Run the tasks that have no checkpoint, keeping each fold as it ends."""
+    checkpoints = Checkpoints(runner.checkpoints, data) if runner.checkpoints else None
+    done: dict[int, FoldResult | Trained] = {}
+    for position, task in enumerate(tasks):
+        if checkpoints and (kept := checkpoints.load(task)):
+            done[position] = kept
+    pending = [position for position in range(len(tasks)) if position not in done]
+    if done:
+        stage = f"{stage} (resumed after {len(done)} folds)"
+    costly = any(task.recipe.costly for task in tasks)
+    for number, outcome in runner.map(run_task, data, [tasks[i] for i in pending], stage, processes=costly):
+        done[pending[number]] = outcome
+        if checkpoints and isinstance(outcome, FoldResult):
+            checkpoints.save(tasks[pending[number]], outcome)
+    return [done[position] for position in range(len(tasks))]
+
+
+def _check_folds(cohort: Cohort, groups: Array, folds: Folds) -> None:
+    for fold in folds:
+        if np.isin(groups[fold.test], groups[fold.train]).any():
+            raise ValueError(f"Fold {fold.fold} of repeat {fold.repeat} trains and tests on one subject.")
+        counts = np.bincount(cohort.y[fold.train], minlength=len(cohort.classes))
+        if not counts.all():
+            raise InputError(
+                f"With {folds.description}, fold {fold.name or fold.fold!r} leaves no sample of class "
+                f"{cohort.classes[counts.argmin()]!r} to train on. Choose folds that spread each class."
+            )

@@ -1,0 +1,108 @@
+"""One fold as a pure task: fit, calibrate, choose a threshold, and score through the exported form."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from phenocast import explain
+from phenocast.arrays import Array, Matrix
+from phenocast.ensembles.calibration import fit_calibration
+from phenocast.estimator import RowData, fit_routed, settled, take_rows
+from phenocast.evaluation.folds import Fold
+from phenocast.forms.base import Form
+from phenocast.forms.compose import chain
+from phenocast.pipeline import cross_fitted
+from phenocast.recipes.base import Effort, Plan, Recipe
+from phenocast.schema import Schema
+from phenocast.stats.thresholds import choose_threshold
+
+_INNER_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Protocol:
+    effort: Effort = "standard"
+    seed: int = 0
+    threshold: str = "youden"
+    explain: bool = False  # attribute a sample of each fold's held-out predictions
+    refit: bool = False  # also fit each recipe on all rows
+
+
+@dataclass(frozen=True)
+class Data:
+    """All that a task needs of the cohort. It holds no ids, since it may travel to a cluster."""
+
+    X: Matrix
+    y: Array
+    n_classes: int
+    schema: Schema
+    rows: dict[str, RowData]  # by recipe label
+
+
+@dataclass(frozen=True)
+class Task:
+    label: str
+    recipe: Recipe
+    protocol: Protocol
+    fold: Fold | None  # None: the final fit
+    share: float = 1.0  # of the run's budget for explanations
+
+    @property
+    def seed(self) -> int:
+        place = (self.fold.repeat, self.fold.fold) if self.fold else (0, 0)
+        entropy = [self.protocol.seed, zlib.crc32(self.recipe.name.encode()), *place]
+        return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 2)
+
+
+@dataclass(frozen=True)
+class Trained:
+    estimator: Any
+    plan: Plan
+    form: Form  # the schema's matrix to calibrated probabilities
+    threshold: float  # NaN with more than two classes
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    repeat: int
+    fold: int
+    rows: Array  # positions in the cohort
+    probabilities: Array  # calibrated; one column for two classes, else one per class
+    threshold: float  # chosen on training rows; a probability at or above it is called positive
+    explanation: Any = None  # an explain.FoldExplanation, if the protocol asks
+    details: dict[str, Array] = field(default_factory=dict)
+
+
+def run_task(data: Data, task: Task) -> FoldResult | Trained:
+    if (fold := task.fold) is None:
+        return _train(data, task, data.X, np.arange(len(data.y)))
+    X_train, X_test = data.X[fold.train], data.X[fold.test]
+    trained = _train(data, task, X_train, fold.train)
+    probabilities = trained.form.apply(X_test)
+    if not np.isfinite(probabilities).all():
+        raise RuntimeError(f"Recipe {task.label!r} left test rows without a score.")
+    explanation = None
+    if task.protocol.explain:
+        explanation = explain.explain_fold(trained.form, X_train, X_test, data.schema, task.seed, task.share)
+    details = task.recipe.fold_details(trained.estimator, X_test, data.y[fold.test])
+    return FoldResult(
+        fold.repeat, fold.fold, fold.test, probabilities, trained.threshold, explanation, details
+    )
+
+
+def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
+    y, rows = data.y[positions], take_rows(data.rows[task.label], positions)
+    plan = Plan(data.schema, len(y), data.n_classes, task.protocol.effort, task.seed)
+    estimator = fit_routed(task.recipe.build(plan), X, y, **rows)
+    held_out = getattr(estimator, "held_out_", None)
+    if held_out is None:
+        held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, **rows)
+    calibration = fit_calibration(held_out, y, rows["groups"])
+    threshold = np.nan
+    if data.n_classes == 2:
+        scored = np.isfinite(held_out[:, 0])
+        calibrated = calibration.apply(held_out[scored])[:, 0]
+        threshold = choose_threshold(calibrated, y[scored], task.protocol.threshold)
+    return Trained(estimator, plan, chain(estimator.export(), calibration), threshold)

@@ -1,0 +1,182 @@
+"""Penalised logistic regression along a path of penalties, chosen by subject-grouped cross-validation."""
+
+from typing import Literal, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit
+
+from phenocast import splits
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.estimator import Classifier
+from phenocast.forms.compose import chain
+from phenocast.forms.linear import Linear, Link
+from phenocast.jit import kernel
+
+_PATH_LENGTH = 25
+_PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short
+
+
+class LogisticClassifier(Classifier):
+    """Lasso (`l1`) or ridge (`l2`) logistic regression. Scale the features first.
+
+    Minimises the mean log loss plus `strength` times the sum of absolute coefficients, or half the sum of
+    their squares, as glmnet does. With no `strength`, the one with the least held-out log loss is used.
+    More than two classes are fitted one against the rest and joined by a softmax.
+    """
+
+    def __init__(
+        self,
+        penalty: Literal["l1", "l2"] = "l2",
+        strength: float | None = None,
+        n_folds: int = 5,
+        random_state: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.strength = strength
+        self.n_folds = n_folds
+        self.random_state = random_state
+
+    def fit(
+        self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
+    ) -> Self:
+        X, y = self._training_data(X, y)
+        X = dense(X)
+        if np.isnan(X).any():
+            raise ValueError("LogisticClassifier takes no NaN; impute first.")
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        targets = np.eye(len(self.classes_))[y][:, 1 if len(self.classes_) == 2 else 0 :]
+        center = np.average(X, axis=0, weights=weights)
+        X = X - center
+        basis = None
+        if self.penalty == "l2" and X.shape[1] > X.shape[0]:  # ridge coefficients lie in the span of the rows
+            basis, triangle = np.linalg.qr(X.T)
+            X = triangle.T
+        strengths = self._path(X, targets, weights)
+        self.held_out_ = None
+        if self.strength is None:
+            best, self.held_out_ = self._cross_validate(X, y, targets, weights, groups, strengths)
+            strengths = strengths[: best + 1]
+        else:
+            strengths = np.append(strengths[strengths > self.strength], self.strength)
+        self.strength_ = float(strengths[-1])
+        solver = _Solver(X, targets, weights, self.penalty)
+        for strength in strengths if self.penalty == "l1" else strengths[-1:]:
+            solver.advance(strength)
+        self.coef_ = solver.slopes if basis is None else solver.slopes @ basis.T
+        self.intercept_ = solver.intercepts - self.coef_ @ center
+        self.form_ = chain(Linear(self.coef_.T.copy(), self.intercept_, center), Link())
+        return self
+
+    def settled(self) -> "LogisticClassifier":
+        return LogisticClassifier(self.penalty, self.strength_)
+
+    def _path(self, X: Array, targets: Array, weights: Array) -> Array:
+        """Penalties from one that leaves almost no signal down to one that barely shrinks."""
+        shares = weights / weights.sum()
+        if self.penalty == "l2":
+            return max(shares @ (X**2).sum(axis=1), 1e-12) * np.geomspace(1, 1e-6, _PATH_LENGTH)
+        largest = max(np.abs(X.T @ (shares[:, None] * targets)).max(), 1e-12)
+        return largest * np.geomspace(0.99, 1e-2 if len(X) < X.shape[1] else 1e-4, _PATH_LENGTH)
+
+    def _cross_validate(
+        self, X: Array, y: Array, targets: Array, weights: Array, groups: Array | None, strengths: Array
+    ) -> tuple[int, Array]:
+        folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)
+        solvers = [_Solver(X[train], targets[train], weights[train], self.penalty) for train, _ in folds]
+        best, least, held_out = 0, np.inf, np.full(targets.shape, np.nan)
+        for position, strength in enumerate(strengths):
+            scores = np.full(targets.shape, np.nan)
+            for solver, (_, test) in zip(solvers, folds, strict=True):
+                solver.advance(strength)
+                scores[test] = X[test] @ solver.slopes.T + solver.intercepts
+            with np.errstate(invalid="ignore"):
+                loss = np.nansum(weights[:, None] * (np.logaddexp(0, scores) - targets * scores))
+            if loss < least:
+                best, least, held_out = position, loss, Link().apply(scores)
+            elif position - best >= _PATIENCE and loss > 1.02 * least:
+                break
+        return best, held_out
+
+
+class _Solver:
+    """Newton's method on one set of rows, each penalty starting from the solution of the one before."""
+
+    def __init__(self, X: Array, targets: Array, weights: Array, penalty: str) -> None:
+        self.design = np.asfortranarray(np.column_stack([np.ones(len(X)), X]))
+        self.targets = targets
+        self.shares = weights / weights.sum()
+        self.step = self._lasso_step if penalty == "l1" else self._ridge_step
+        self.power = 1 if penalty == "l1" else 2
+        self.coefficients = np.zeros((targets.shape[1], self.design.shape[1]))
+
+    @property
+    def slopes(self) -> Array:
+        return self.coefficients[:, 1:]
+
+    @property
+    def intercepts(self) -> Array:
+        return self.coefficients[:, 0]
+
+    def advance(self, strength: float) -> None:
+        for target, current in zip(self.targets.T, self.coefficients, strict=True):
+            scores = self.design @ current
+            loss = self._loss(scores, target, current, strength)
+            for _ in range(50):
+                fitted = expit(scores)
+                curvature = self.shares * np.maximum(fitted * (1 - fitted), 1e-6)
+                gradient = self.design.T @ (self.shares * (fitted - target))
+                move = self.step(current, gradient, curvature, strength)
+                shift, previous = self.design @ move, loss
+                for size in 0.5 ** np.arange(20):
+                    loss = self._loss(scores + size * shift, target, current + size * move, strength)
+                    if loss <= previous:
+                        break
+                current += size * move
+                scores += size * shift
+                if previous - loss < 1e-6:
+                    break
+
+    def _loss(self, scores: Array, target: Array, coefficients: Array, strength: float) -> float:
+        penalty = strength * (np.abs(coefficients[1:]) ** self.power).sum() / self.power
+        return self.shares @ (np.logaddexp(0, scores) - target * scores) + penalty
+
+    def _hessian(self, columns: Array | slice, curvature: Array) -> Array:
+        weighted = self.design[:, columns] * np.sqrt(curvature)[:, None]
+        return weighted.T @ weighted
+
+    def _ridge_step(self, current: Array, gradient: Array, curvature: Array, strength: float) -> Array:
+        ridge = np.full(len(current), strength + 1e-12)
+        ridge[0] = 0
+        factor = cho_factor(self._hessian(slice(None), curvature) + np.diag(ridge), check_finite=False)
+        return -cho_solve(factor, gradient + ridge * current, check_finite=False)
+
+    def _lasso_step(self, current: Array, gradient: Array, curvature: Array, strength: float) -> Array:
+        """Solve the quadratic approximation over the coefficients that are, or want to be, non-zero."""
+        wanted = (current != 0) | (np.abs(gradient) > strength)
+        wanted[0] = True
+        active = np.flatnonzero(wanted)
+        move = np.zeros(len(current))
+        solution = _descend(self._hessian(active, curvature), gradient[active], current[active], strength)
+        move[active] = solution - current[active]
+        return move
+
+
+@kernel
+def _descend(hessian: Array, gradient: Array, start: Array, strength: float) -> Array:
+    """Coordinate descent on a quadratic with an L1 penalty on all but the first coordinate."""
+    solution = start.copy()
+    for _ in range(1000):
+        largest = 0.0
+        for j in range(len(solution)):
+            pull = hessian[j, j] * solution[j] - gradient[j]
+            shrunk = pull if j == 0 else np.sign(pull) * max(abs(pull) - strength, 0.0)
+            change = shrunk / hessian[j, j] - solution[j] if hessian[j, j] > 0 else 0.0
+            if change != 0:
+                solution[j] += change
+                for k in range(len(solution)):
+                    gradient[k] += change * hessian[j, k]
+                largest = max(largest, hessian[j, j] * change**2)
+        if largest < 1e-10:
+            break
+    return solution
