@@ -5,6 +5,8 @@ from phenocast.lazy import lazy_exports
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
+        "forest": ["ForestClassifier"],
+        "forest_bins": ["Binned"],
         "logistic": ["LogisticClassifier"],
         "network": ["NetworkClassifier"],
     },

@@ -1,0 +1,202 @@
+"""Decision trees as flat arrays: the scoring form of forests and boosters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.forms.base import Form
+from phenocast.jit import kernel
+
+LEAF = -1
+_NO_LIMIT = np.iinfo(np.int64).max
+_BLOCK_ROWS = 2048
+_BLOCK_CELLS = 1 << 20  # how much of a sparse matrix is made dense at a time
+
+
+class Nodes(NamedTuple):
+    """One tree as plain arrays with an entry per node, in any order that has the root first."""
+
+    left: Array  # the children's positions; negative at a leaf
+    right: Array
+    feature: Array
+    threshold: Array  # x <= threshold goes left, compared as float64
+    missing_left: Array
+    value: Array  # nodes x outputs, or a vector for one output
+    cover: Array  # the training weight that reached the node
+    gain: Array  # what the split gained
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Form):
+    """The sum of each tree's leaf value, over `divisor`, plus `offset`.
+
+    Tree t owns nodes `starts[t]` to `starts[t + 1]`, root first. A row goes to node `starts[t] + left`
+    if its value is at most `threshold`, else to the node after that one. Children follow their parent.
+    """
+
+    kind = "trees"
+    starts: Array  # int64, one more than there are trees
+    feature: Array  # int32; LEAF at a leaf
+    threshold: Array  # float64
+    left: Array  # int32, counted from the tree's root
+    missing_left: Array  # bool
+    value: Array  # float64, nodes x outputs; a forest keeps its class shares on inner nodes too
+    cover: Array  # float32
+    gain: Array  # float32; zero at a leaf
+    offset: Array
+    divisor: float = 1.0  # a forest's number of trees
+
+    @classmethod
+    def from_nodes(cls, trees: Sequence[Nodes], offset: Array, divisor: float = 1.0) -> Self:
+        """Lay out another library's trees. `offset` has an entry per output."""
+        offset = np.atleast_1d(np.asarray(offset, dtype=np.float64))
+        laid_out = [_siblings_together(Nodes(*map(np.asarray, tree))) for tree in trees]
+
+        def joined(field: str, dtype: type) -> Array:
+            parts = [getattr(tree, field).ravel() for tree in laid_out]
+            return np.concatenate([np.empty(0), *parts]).astype(dtype)
+
+        return cls(
+            starts=np.cumsum([0, *(len(tree.left) for tree in laid_out)], dtype=np.int64),
+            feature=joined("feature", np.int32),
+            threshold=joined("threshold", np.float64),
+            left=joined("left", np.int32),
+            missing_left=joined("missing_left", np.bool_),
+            value=joined("value", np.float64).reshape(-1, len(offset)),
+            cover=joined("cover", np.float32),
+            gain=joined("gain", np.float32),
+            offset=offset,
+            divisor=divisor,
+        )
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.starts) - 1
+
+    def apply(self, X: Matrix) -> Array:
+        sums, _ = self._sums(X, self.starts, [_NO_LIMIT])
+        return sums[0] / self.divisor + self.offset
+
+    def staged_means(self, X: Matrix, tree_counts: Sequence[int], depths: Sequence[int | None]) -> Array:
+        """A forest's scores from its first few trees, cut at a depth: counts x depths x rows x outputs."""
+        if not 1 <= min(tree_counts) <= max(tree_counts) <= self.n_trees:
+            raise ValueError(f"Tree counts must be between 1 and {self.n_trees}.")
+        counts, count_order = np.unique(tree_counts, return_inverse=True)
+        limits, depth_order = np.unique([_NO_LIMIT if d is None else d for d in depths], return_inverse=True)
+        stages = [self._sums(X, self.starts[a : b + 1], limits)[0] for a, b in pairwise([0, *counts])]
+        means = np.cumsum(stages, axis=0) / counts[:, None, None, None]
+        return means[count_order][:, depth_order] + self.offset
+
+    def out_of_bag_means(self, X: Matrix, in_bag: Array) -> Array:
+        """Each row's mean over the trees that did not see it, or NaN. `in_bag` is trees x row bits."""
+        sums, votes = self._sums(X, self.starts, [_NO_LIMIT], in_bag)
+        return sums[0] / np.where(votes > 0, votes, np.nan)[:, None] + self.offset
+
+    def total_gain(self, n_inputs: int) -> Array:
+        """The gain of all splits on each input."""
+        return np.bincount(self.feature + 1, self.gain, minlength=n_inputs + 1)[1:]
+
+    def check_width(self, X: Matrix) -> None:
+        """Kernels do not check bounds, so a matrix that is too narrow has to be refused first."""
+        if X.shape[1] <= self.feature.max(initial=LEAF):
+            raise ValueError(f"The trees read column {self.feature.max()}, but there are only {X.shape[1]}.")
+
+    def _sums(
+        self, X: Matrix, starts: Array, depths: Sequence[int] | Array, in_bag: Array | None = None
+    ) -> tuple[Array, Array]:
+        self.check_width(X)
+        sums = np.zeros((len(depths), X.shape[0], len(self.offset)))
+        votes = np.zeros(X.shape[0], dtype=np.int64)
+        skipped = np.empty((0, 0), dtype=np.uint8) if in_bag is None else in_bag
+        nodes = (self.feature, self.threshold, self.left, self.missing_left, self.value)
+        scratch = np.empty((3, _BLOCK_ROWS), dtype=np.uint32)
+        limits = np.asarray(depths, dtype=np.int64)
+        for first, block in dense_blocks(X):
+            _descend(block, first, starts, *nodes, limits, skipped, scratch, sums, votes)
+        return sums, votes
+
+
+def dense_blocks(X: Matrix) -> Iterator[tuple[int, Array]]:
+    """Runs of rows that fit the cache, as C-ordered arrays, each with the position of its first row."""
+    n_rows, n_columns = X.shape
+    step = _BLOCK_ROWS
+    if sparse.issparse(X):
+        X, step = X.tocsr(), int(np.clip(_BLOCK_CELLS // max(n_columns, 1), 16, step))
+    for first in range(0, n_rows, step):
+        block = dense(X if n_rows <= step else X[first : first + step])
+        yield first, np.require(block, requirements="CW")
+
+
+def _siblings_together(tree: Nodes) -> Nodes:
+    """The reachable nodes level by level, with each right child just after its left one."""
+    levels = [np.zeros(1, dtype=np.intp)]
+    while len(parents := levels[-1][tree.left[levels[-1]] >= 0]):
+        levels.append(np.column_stack([tree.left[parents], tree.right[parents]]).ravel())
+    order = np.concatenate(levels)
+    tree = Nodes(*(field[order] for field in tree))
+    inner = tree.left >= 0
+    left = np.where(inner, 2 * np.cumsum(inner) - 1, 0)
+    return tree._replace(
+        left=left,
+        right=left + 1,
+        feature=np.where(inner, tree.feature, LEAF),
+        threshold=np.where(inner, tree.threshold, 0),
+        gain=np.where(inner, tree.gain, 0),
+    )
+
+
+@kernel(_nrt=False)
+def _descend(
+    block: Array,
+    first: int,
+    starts: Array,
+    feature: Array,
+    threshold: Array,
+    left: Array,
+    missing_left: Array,
+    value: Array,
+    depths: Array,
+    skipped: Array,
+    scratch: Array,
+    sums: Array,
+    votes: Array,
+) -> None:
+    """Move all rows down one level at a time, so that no branch depends on the data."""
+    voters, moving, node_of = scratch[0], scratch[1], scratch[2]
+    for tree in range(len(starts) - 1):
+        root = np.uint64(starts[tree])
+        n_voters = 0
+        for row in range(len(block)):
+            voters[np.uint64(n_voters)] = moving[np.uint64(n_voters)] = row
+            node_of[row] = 0
+            at = np.uint64(first + row)
+            votes_here = (
+                len(skipped) == 0 or not (skipped[tree, at >> np.uint64(3)] >> (at & np.uint64(7))) & 1
+            )
+            votes[at] += votes_here
+            n_voters += votes_here
+        n_moving = n_voters if feature[root] != LEAF else 0
+        depth = 0
+        for stage in range(len(depths)):
+            while n_moving and depth < depths[stage]:
+                still_moving = 0
+                for i in range(n_moving):
+                    mover = moving[i]
+                    node = root + node_of[mover]
+                    x = block[mover, np.uint32(feature[node])]
+                    goes_right = not missing_left[node] if np.isnan(x) else x > threshold[node]
+                    child = np.uint32(left[node] + goes_right)
+                    node_of[mover] = child
+                    moving[np.uint64(still_moving)] = mover
+                    still_moving += feature[root + child] != LEAF
+                n_moving = still_moving
+                depth += 1
+            for output in range(value.shape[1]):
+                for i in range(n_voters):
+                    voter = voters[i]
+                    sums[stage, np.uint64(first + voter), output] += value[root + node_of[voter], output]

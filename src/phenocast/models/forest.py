@@ -1,0 +1,265 @@
+"""Random forests and extra trees."""
+
+from concurrent.futures import ThreadPoolExecutor
+from math import ceil, log2, sqrt
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from phenocast.arrays import Array, Matrix, per_class
+from phenocast.errors import InputError
+from phenocast.estimator import Classifier
+from phenocast.forms.trees import Trees
+from phenocast.models.forest_bins import NO_BIN, Binned
+from phenocast.models.forest_kernel import FIELD_BITS, TALLY_ROWS, Grown, Rows, Rules, Scratch, grow
+
+_BATCH_NODES = 1 << 22  # room reserved at a time; only what trees fill is ever touched
+
+
+class ForestClassifier(Classifier):
+    """A random forest or, with `extra_trees`, extremely randomised trees.
+
+    Parameters mean what they do in scikit-learn's `RandomForestClassifier`, except that:
+
+    - `bootstrap=None` draws a bootstrap for a random forest, and for extra trees only if `oob_score` or
+      `max_samples` needs one.
+    - Given `groups`, the bootstrap draws whole subjects, so `held_out_` (the out-of-bag probabilities, with
+      `oob_score=True`) never comes from a tree that saw the row's subject.
+    - Sample and class weights multiply the bootstrap counts, so heavy rows are still out of bag sometimes.
+
+    X may be dense, sparse or `Binned`, and may hold NaN. The fitted trees are in `form_`.
+    """
+
+    form_: Trees
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool | None = None,
+        max_samples: float | None = None,
+        oob_score: bool = False,
+        class_weight: dict[Any, float] | str | None = None,
+        extra_trees: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.min_impurity_decrease = min_impurity_decrease
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.class_weight = class_weight
+        self.extra_trees = extra_trees
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
+    ) -> Self:
+        binned, labels = self._binned_training_data(X, y)
+        rows = self._rows(labels, groups, sample_weight)
+        rules = self._rules(*binned.shape, n_units=int(rows.unit.max()) + 1)
+        n_trees = _whole("n_estimators", self.n_estimators, least=1)
+        seeds = check_random_state(self.random_state).randint(2**63, size=n_trees, dtype=np.uint64)
+        self.form_, in_bag = _grow_forest(binned, rows, rules, seeds, effective_n_jobs(self.n_jobs))
+        self.held_out_ = None
+        if self.oob_score:
+            self.held_out_ = self.form_.out_of_bag_means(binned.matrix(), in_bag)
+            self.oob_decision_function_ = per_class(self.held_out_)[:, : len(self.classes_)]
+            scored = ~np.isnan(self.held_out_[:, 0])
+            correct = self.oob_decision_function_[scored].argmax(axis=1) == labels[scored]
+            self.oob_score_ = correct.mean() if scored.any() else np.nan
+        return self
+
+    def predict_proba(self, X: Matrix) -> Array:
+        return super().predict_proba(X)[:, : len(self.classes_)]
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Gini importance: each feature's share of a tree's decrease in impurity, averaged over trees."""
+        check_is_fitted(self, "form_")
+        trees = self.form_
+        tree_gains = np.add.reduceat(trees.gain, trees.starts[:-1], dtype=np.float64)
+        shares = trees.gain / np.repeat(np.where(tree_gains > 0, tree_gains, 1), np.diff(trees.starts))
+        sums = np.bincount(trees.feature + 1, shares, minlength=self.n_features_in_ + 1)[1:]
+        return sums / (sums.sum() or 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _binned_training_data(self, X: Matrix, y: Array) -> tuple[Binned, Array]:
+        if isinstance(X, Binned):
+            check_consistent_length(X, y)
+            check_classification_targets(y)
+            self.classes_, labels = np.unique(column_or_1d(y), return_inverse=True)
+            self.n_features_in_ = X.shape[1]
+            return X, labels
+        X, labels = self._training_data(X, y)
+        return Binned.of(X), labels
+
+    def _rows(self, labels: Array, groups: Array | None, sample_weight: Array | None) -> Rows:
+        weight = (
+            np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        )
+        if weight.shape != labels.shape or not np.all(np.isfinite(weight) & (weight >= 0)):
+            raise InputError(f"sample_weight must be {len(labels):,} finite numbers, none of them negative.")
+        if groups is not None and np.shape(groups) != labels.shape:
+            raise InputError(f"groups must name a subject for each of the {len(labels):,} rows.")
+        class_weight = np.ones(max(len(self.classes_), 2))
+        if self.class_weight not in (None, "balanced_subsample"):
+            with np.errstate(divide="ignore"):  # a class may have no weight to balance
+                class_weight[: len(self.classes_)] = compute_class_weight(
+                    self.class_weight, classes=self.classes_, y=self.classes_[labels], sample_weight=weight
+                )
+            class_weight[~np.isfinite(class_weight)] = 0
+        weight = weight * (class_weight[labels] > 0)
+        if not weight.any():
+            raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
+        unit = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        return Rows(labels.astype(np.uint32), weight, unit.astype(np.uint32), class_weight)
+
+    def _rules(self, n_rows: int, n_features: int, n_units: int) -> Rules:
+        if self.criterion not in ("gini", "entropy", "log_loss"):
+            raise InputError(f"criterion must be 'gini', 'entropy' or 'log_loss', not {self.criterion!r}.")
+        needs_bootstrap = self.oob_score or self.max_samples is not None
+        bootstrap = needs_bootstrap or not self.extra_trees if self.bootstrap is None else self.bootstrap
+        if needs_bootstrap and not bootstrap:
+            raise InputError("oob_score and max_samples need a bootstrap. Set bootstrap=True.")
+        if not 0 <= self.min_weight_fraction_leaf <= 0.5:
+            raise InputError("min_weight_fraction_leaf must be between 0 and 0.5.")
+        named = {"sqrt": int(sqrt(n_features)), "log2": max(int(log2(n_features)), 1), None: n_features}
+        max_features: Any = self.max_features
+        min_leaf = _count("min_samples_leaf", self.min_samples_leaf, n_rows, ceil)
+        n_draws = (
+            n_units if self.max_samples is None else _count("max_samples", self.max_samples, n_units, int)
+        )
+        return Rules(
+            max_features=_count("max_features", named.get(max_features, max_features), n_features, int),
+            max_depth=n_rows if self.max_depth is None else _whole("max_depth", self.max_depth, least=1),
+            min_split=max(_count("min_samples_split", self.min_samples_split, n_rows, ceil), 2 * min_leaf),
+            min_leaf=min_leaf,
+            min_leaf_share=float(self.min_weight_fraction_leaf),
+            min_decrease=float(self.min_impurity_decrease),
+            entropy=self.criterion != "gini",
+            random_cuts=bool(self.extra_trees),
+            n_draws=n_draws if bootstrap else 0,
+            balance_bags=self.class_weight == "balanced_subsample",
+        )
+
+
+def _whole(name: str, setting: Any, least: int) -> int:
+    if not isinstance(setting, Integral) or int(setting) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {setting!r}.")
+    return int(setting)
+
+
+def _count(name: str, setting: Any, whole: int, rounded: Any) -> int:
+    """A setting that is either a count or a fraction of the whole."""
+    if isinstance(setting, Integral):
+        return _whole(name, setting, least=1)
+    if not isinstance(setting, Real) or not 0 < float(setting) <= 1:
+        raise InputError(f"{name} must be a whole number, or a fraction up to 1.0, not {setting!r}.")
+    return max(rounded(float(setting) * whole), 1)
+
+
+def _fits_one_integer(rows: Rows, rules: Rules) -> bool:
+    """Whether the kernel can pack a histogram entry: two classes, Gini, and small whole weights."""
+    heaviest_unit = np.bincount(rows.unit, rows.weight).max()
+    most_weight = rules.n_draws * heaviest_unit if rules.n_draws else rows.weight.sum()
+    if rules.n_draws > 1000:  # the worst case, one unit drawn every time, is out of reach: use a tail bound
+        expected = rows.weight.sum() * rules.n_draws / (int(rows.unit.max()) + 1)
+        most_weight = min(most_weight, expected + 15 * sqrt(expected * heaviest_unit) + 100 * heaviest_unit)
+    whole_weights = not (rows.weight % 1).any()
+    small = max(most_weight, len(rows.label)) < 1 << FIELD_BITS
+    return len(rows.class_weight) == 2 and not rules.entropy and whole_weights and small
+
+
+def _grow_forest(
+    binned: Binned, rows: Rows, rules: Rules, seeds: Array, n_threads: int
+) -> tuple[Trees, Array]:
+    """The trees, and for each a bit per row that says whether it was drawn."""
+    n_rows, n_classes = len(rows.label), len(rows.class_weight)
+    n_outputs = n_classes if n_classes > 2 else 1
+    most_nodes = 2 * min(n_rows // rules.min_leaf + 1, 2 ** min(rules.max_depth, 40))
+    packed = _fits_one_integer(rows, rules)
+    sizes = np.empty(len(seeds), dtype=np.int64)
+    in_bag = np.zeros((len(seeds), -(-n_rows // 8)), dtype=np.uint8)
+
+    def grow_batch(trees: slice) -> Grown:
+        out = _room(len(seeds[trees]) * most_nodes, n_outputs)
+        tally = None if packed else np.zeros((TALLY_ROWS, n_classes))
+        work = _scratch(rows, len(binned.columns))
+        grow(
+            binned.cells,
+            binned.columns,
+            rows,
+            rules,
+            seeds[trees],
+            work,
+            tally,
+            out,
+            sizes[trees],
+            in_bag[trees],
+        )
+        return Grown(*(field[: sizes[trees].sum()] for field in out))
+
+    n_batches = n_threads * ceil(len(seeds) * most_nodes * n_outputs / _BATCH_NODES / n_threads)
+    step = ceil(len(seeds) / n_batches)
+    batches = [slice(first, first + step) for first in range(0, len(seeds), step)]
+    with ThreadPoolExecutor(n_threads) as pool:
+        each: Any = pool.map if n_threads > 1 else map
+        by_field = list(zip(*each(grow_batch, batches), strict=True))
+        nodes = Grown(*each(np.concatenate, by_field))
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    return Trees(starts, *nodes, offset=np.zeros(n_outputs), divisor=float(len(seeds))), in_bag
+
+
+def _room(n_nodes: int, n_outputs: int) -> Grown:
+    return Grown(
+        feature=np.empty(n_nodes, dtype=np.int32),
+        threshold=np.empty(n_nodes),
+        left=np.empty(n_nodes, dtype=np.int32),
+        missing_left=np.empty(n_nodes, dtype=np.bool_),
+        value=np.empty((n_nodes, n_outputs)),
+        cover=np.empty(n_nodes, dtype=np.float32),
+        gain=np.empty(n_nodes, dtype=np.float32),
+    )
+
+
+def _scratch(rows: Rows, n_features: int) -> Scratch:
+    n_rows = len(rows.label)
+    return Scratch(
+        draws=np.empty(rows.unit.max() + 1, dtype=np.int32),
+        weight=np.empty(n_rows),
+        entry=np.empty(n_rows, dtype=np.int64),
+        class_weight=np.empty_like(rows.class_weight),
+        items=np.empty((2, n_rows + 1), dtype=np.int64),
+        words=np.empty(n_rows // 64 + 1, dtype=np.uint32),
+        bits=np.empty(n_rows // 64 + 1, dtype=np.int64),
+        pool=np.empty(n_features, dtype=np.uint32),
+        stack=np.empty((n_rows + 2, 5), dtype=np.int64),
+        histogram=np.zeros(NO_BIN + 1, dtype=np.int64),
+        occupied=np.zeros(NO_BIN // 64 + 1, dtype=np.int64),
+    )
