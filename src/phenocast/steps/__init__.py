@@ -7,5 +7,6 @@ __getattr__, __all__ = lazy_exports(
     {
         "balance": ["SMOTE", "Undersample"],
         "eliminate": ["elimination_order"],
+        "impute": ["ChainedImputer"],
     },
 )

@@ -1,0 +1,165 @@
+"""Imputation by chained Bayesian ridge regressions that share one Gram matrix."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from sklearn.metrics.pairwise import nan_euclidean_distances
+
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.errors import InputError
+from phenocast.estimator import Step
+from phenocast.forms.imputation import ChainedEquations
+from phenocast.jit import kernel
+from phenocast.steps.basic import Standardise
+
+_MOST_DONORS = 500
+_PENALTIES = np.logspace(-5, 3, 65)  # relative to the mean eigenvalue of the Gram matrix
+
+
+class ChainedImputer(Step):
+    """Fill gaps from the nearest rows, then refine them by regressing each column on all the others.
+
+    Each regression is a ridge fitted to the rows where its column is observed, with the penalty of greatest
+    evidence. Sweeps end when the gaps move by less than `tol` standard deviations (root mean square), or by
+    more than in the sweep before. Only NaN is missing. Observed cells never change, and estimates stay within
+    the column's training range, so abundances stay non-negative. Encode categories first.
+
+    `n_neighbors=0` starts from column means, as plain chained equations do. `standardise=False` suits columns
+    that share a unit. A taller table than `max_rows` is fitted on that many evenly spaced rows.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        max_iter: int = 10,
+        tol: float = 0.01,
+        standardise: bool = True,
+        max_rows: int = 20_000,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standardise = standardise
+        self.max_rows = max_rows
+
+    def fit(self, X: Matrix, y: Array | None = None) -> Self:
+        X = dense(self._training_matrix(X))
+        if self.max_iter < 1 or self.n_neighbors < 0:
+            raise InputError("ChainedImputer needs max_iter of at least 1 and n_neighbors of at least 0.")
+        form = self._means(X)
+        Z = (_evenly_spaced(X, self.max_rows) - form.center) / form.scale
+        gaps = np.isnan(Z)
+        Z = _from_neighbours(Z, self.n_neighbors) if self.n_neighbors and gaps.any() else np.nan_to_num(Z)
+        self.changes_: list[float] = []
+        for sweep in range(self.max_iter):
+            regressions = _Regressions(Z)
+            if not sweep:  # later, columns predict each other through their own estimates, and too well
+                self.penalties_ = regressions.likeliest_penalties()
+            loadings, intercept = regressions.solve(gaps, self.penalties_)
+            form = replace(form, basis=regressions.basis, loadings=loadings, intercept=intercept)
+            if not gaps.any():
+                break
+            before, Z = Z, form.settle(Z, gaps)
+            self.changes_.append(float(np.sqrt(np.mean((Z[gaps] - before[gaps]) ** 2))))
+            if self.changes_[-1] < self.tol or self.changes_[-1] > min(self.changes_):
+                break
+        self.n_iter_ = sweep + 1
+        self.form_ = form
+        return self
+
+    def _means(self, X: Array) -> ChainedEquations:
+        """Equations with no coefficients yet."""
+        center, scale = (scaling := Standardise().fit(X).form_).center, scaling.scale  # type: ignore[attr-defined]
+        if not self.standardise:
+            scale = np.full_like(scale, np.sqrt(np.mean(scale**2)))
+        low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
+        nothing = np.empty((len(center), 0))
+        return ChainedEquations(center, scale, low, high, nothing, nothing, np.zeros(len(center)))
+
+
+class _Regressions:
+    """Every column's ridge on the others, from one eigendecomposition of the smaller Gram matrix.
+
+    With G the columns' Gram matrix over the rows where column j is observed, its coefficients are column j
+    of the inverse of G + penalty, divided by minus the diagonal entry. That G is the shared one, less a
+    rank-one term for each row left out.
+    """
+
+    def __init__(self, Z: Array) -> None:
+        self.means = Z.mean(axis=0)
+        centred = Z - self.means
+        wide = Z.shape[1] > len(Z)
+        values, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+        real = values > 1e-10 * max(values[-1], 1)
+        self.eigenvalues, vectors = values[real], np.ascontiguousarray(vectors[:, real])
+        self.basis = centred.T @ (vectors / np.sqrt(self.eigenvalues)) if wide else vectors
+        self.scores = vectors * np.sqrt(self.eigenvalues) if wide else centred @ vectors
+
+    def likeliest_penalties(self) -> Array:
+        """Each column's penalty of greatest marginal likelihood, with its noise variance profiled out."""
+        if not len(self.eigenvalues):
+            return np.ones(len(self.basis))
+        grid = _PENALTIES * self.eigenvalues.mean()
+        ratios = self.eigenvalues[:, None] / grid
+        leverage = np.clip(self.basis**2 @ (ratios / (1 + ratios)), 1e-300, 1 - 1e-14)
+        residual = grid * leverage / (1 - leverage)
+        log_determinant = np.log1p(ratios).sum(axis=0) + np.log1p(-leverage)
+        return grid[((len(self.scores) - 1) * np.log(residual) + log_determinant).argmin(axis=1)]
+
+    def solve(self, gaps: Array, penalties: Array) -> tuple[Array, Array]:
+        """Loadings and intercepts, each column's fitted without the rows where it has a gap."""
+        n_rows, n_gaps = len(gaps), gaps.sum(axis=0)
+        diagonals = self.eigenvalues + penalties[:, None]
+        solved = self.basis / diagonals
+        shifts = np.zeros_like(solved)  # the mean scores of the rows that are kept
+        for j in np.flatnonzero((n_gaps > 0) & (n_gaps < n_rows)):
+            left_out, n_kept = self.scores[gaps[:, j]], n_rows - n_gaps[j]
+            shifts[j] = -left_out.sum(axis=0) / n_kept
+            removed = np.vstack([left_out, shifts[j] * np.sqrt(n_kept)])  # the last row re-centres
+            solved[j] = _solve_downdated(diagonals[j], removed, self.basis[j])
+        loadings = self.basis - penalties[:, None] * solved
+        own = np.einsum("jk,jk->j", loadings, self.basis)
+        loadings /= (1 - own)[:, None]
+        # Each equation passes through the mean of its own rows.
+        target_means = self.means + np.einsum("jk,jk->j", shifts, self.basis)
+        predicted = np.einsum("jk,jk->j", shifts + self.means @ self.basis, loadings)
+        return loadings, target_means / (1 - own) - predicted
+
+
+def _solve_downdated(diagonal: Array, removed: Array, target: Array) -> Array:
+    """Solve (diag(diagonal) - removed' removed) x = target, in whichever space is smaller."""
+    if len(removed) >= len(diagonal):
+        return np.linalg.solve(np.diag(diagonal) - removed.T @ removed, target)
+    scaled = removed / diagonal
+    correction = np.linalg.solve(np.eye(len(removed)) - scaled @ removed.T, scaled @ target)
+    return target / diagonal + correction @ scaled
+
+
+def _evenly_spaced(rows: Array, most: int) -> Array:
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
+
+
+def _from_neighbours(Z: Array, k: int) -> Array:
+    """Each gap as the mean of the `k` nearest rows that have the value, or zero if none has."""
+    donors = np.ascontiguousarray(_evenly_spaced(Z, _MOST_DONORS))
+    filled = np.array(Z, order="C")
+    incomplete = np.flatnonzero(np.isnan(Z).any(axis=1))
+    for rows in np.array_split(incomplete, len(incomplete) // 2000 + 1):
+        _average_donors(filled, rows, donors, np.argsort(nan_euclidean_distances(Z[rows], donors), axis=1), k)
+    return filled
+
+
+@kernel
+def _average_donors(filled: Array, rows: Array, donors: Array, nearest_first: Array, k: int) -> None:
+    for position, i in enumerate(rows):
+        for j in range(filled.shape[1]):
+            if np.isnan(filled[i, j]):
+                total, found = 0.0, 0
+                for donor in nearest_first[position]:
+                    if not np.isnan(donors[donor, j]):
+                        total += donors[donor, j]
+                        found += 1
+                        if found == k:
+                            break
+                filled[i, j] = total / max(found, 1)
