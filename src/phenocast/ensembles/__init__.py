@@ -4,5 +4,8 @@ from phenocast.lazy import lazy_exports
 
 __getattr__, __all__ = lazy_exports(
     __name__,
-    {},
+    {
+        "dynamic": ["DESClustering", "DESP", "KNORAE", "KNORAU"],
+        "dynamic_sweep": ["Candidate", "FeatureSweep"],
+    },
 )

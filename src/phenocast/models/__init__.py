@@ -9,5 +9,7 @@ __getattr__, __all__ = lazy_exports(
         "forest_bins": ["Binned"],
         "logistic": ["LogisticClassifier"],
         "network": ["NetworkClassifier"],
+        "svm": ["LinearSupportVectorClassifier", "SupportVectorClassifier"],
+        "neighbours": ["NeighboursClassifier"],
     },
 )

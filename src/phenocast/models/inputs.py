@@ -10,8 +10,9 @@ from phenocast.forms.compose import Chain, chain
 def standardiser(X: Matrix, rescale: bool = True) -> Chain:
     """A form that fills gaps with the means of `X`, centres, and if asked scales to unit variance."""
     X = dense(X)
-    observed = ~np.isnan(X)
-    center = np.where(observed, X, 0).sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
-    spread = np.where(observed, X, center).std(axis=0)
-    varies = spread > 1e-12 * np.abs(center)
-    return chain(Fill(center), Scale(center, np.where(varies & rescale, spread, 1.0)))
+    center = X.mean(axis=0)
+    if np.isnan(center).any():
+        center = np.ma.masked_invalid(X).mean(axis=0).filled(0)
+    fill = Fill(center)
+    spread = fill.apply(X).std(axis=0) if rescale else np.ones_like(center)
+    return chain(fill, Scale(center, np.where(spread > 1e-12 * np.abs(center), spread, 1.0)))

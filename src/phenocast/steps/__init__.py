@@ -6,7 +6,8 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         "balance": ["SMOTE", "Undersample"],
-        "eliminate": ["elimination_order"],
         "impute": ["ChainedImputer"],
+        "eliminate": ["ConsensusSelector", "elimination_order"],
+        "cutmix": ["CutMix"],
     },
 )

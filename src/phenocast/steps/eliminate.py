@@ -1,13 +1,16 @@
 """Recursive feature elimination, as a ranking from which any count can be read."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
 from phenocast.arrays import Array, Matrix
 from phenocast.errors import InputError
-from phenocast.estimator import fit_routed
+from phenocast.estimator import Step, fit_routed
+from phenocast.forms.columns import Take
+from phenocast.models.inputs import standardiser
 
 
 def elimination_order(
@@ -26,6 +29,39 @@ def elimination_order(
         order[:n_left] = columns[np.argsort(_importances(fitted), kind="stable")[::-1]]
         n_left -= max(1, int(step * n_left if step < 1 else step))
     return order
+
+
+class ConsensusSelector(Step):
+    """Keep the `n_features` that recursive elimination keeps under every one of `estimators`, best first.
+
+    That is the intersection of the estimators' selections, each grown until they share enough. The
+    estimators see centred columns with gaps at the mean. `step` is as in `elimination_order`.
+
+    Attributes
+    ----------
+    ranks_
+        Estimators x columns: the smallest selection that holds the column.
+    kept_
+        The chosen columns. The first n of them are the consensus for any smaller count n.
+    """
+
+    supervised = True
+
+    def __init__(self, estimators: Sequence[Any] = (), n_features: int = 20, step: float = 0.1) -> None:
+        self.estimators = estimators
+        self.n_features = n_features
+        self.step = step
+
+    def fit(self, X: Matrix, y: Array, **rows: Array | None) -> Self:
+        if not self.estimators or self.n_features < 1:
+            raise InputError("A consensus needs at least one estimator, and n_features of at least 1.")
+        X = self._training_matrix(X)
+        centred = standardiser(X, rescale=False).apply(X).astype(np.float32, order="F")
+        orders = [elimination_order(each, centred, y, self.step, **rows) for each in self.estimators]
+        self.ranks_ = np.argsort(orders, axis=1) + 1
+        self.kept_ = np.lexsort((self.ranks_.sum(axis=0), self.ranks_.max(axis=0)))[: self.n_features]
+        self.form_ = Take(self.kept_)
+        return self
 
 
 def _importances(fitted: Any) -> Array:
