@@ -86,7 +86,8 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
     explanation = None
     if task.protocol.explain:
         explanation = explain.explain_fold(trained.form, X_train, X_test, data.schema, task.seed, task.share)
-    details = task.recipe.fold_details(trained.estimator, X_test, data.y[fold.test])
+    if details := task.recipe.fold_details(trained.estimator, X_test, data.y[fold.test]):
+        details = {**details, "rows": fold.test}
     return FoldResult(
         fold.repeat, fold.fold, fold.test, probabilities, trained.threshold, explanation, details
     )

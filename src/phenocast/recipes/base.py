@@ -43,7 +43,7 @@ class Fitted:
     plan: Plan
     cohort: Cohort
     X: Matrix
-    fold_details: list[dict[str, Array]]
+    fold_details: list[dict[str, Array]]  # each also has "rows": its test rows, as positions in the cohort
 
 
 class Recipe(BaseModel):
