@@ -5,6 +5,7 @@ from phenocast.lazy import lazy_exports
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
+        "boosted": ["BoostedClassifier"],
         "forest": ["ForestClassifier"],
         "forest_bins": ["Binned"],
         "logistic": ["LogisticClassifier"],

@@ -150,7 +150,5 @@ class _Race:
 def _learned(predictors: list[Any], params: dict[str, Any]) -> dict[str, Any]:
     """The mean over folds of whatever an evaluator found out for itself under these settings."""
     found = pd.DataFrame([each.learned(params) for each in predictors if hasattr(each, "learned")])
-    return {
-        str(name): round(values.mean()) if values.dtype.kind == "i" else float(values.mean())
-        for name, values in found.items()
-    }
+    typed = {"i": round, "b": lambda share: bool(share > 0.5), "f": float}
+    return {str(name): typed[values.dtype.kind](values.mean()) for name, values in found.items()}

@@ -1,0 +1,137 @@
+"""Gradient-boosted trees, grown by a library and kept as plain arrays."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from phenocast import splits
+from phenocast.arrays import Array, Matrix, dense, per_class
+from phenocast.errors import InputError, suggestion
+from phenocast.estimator import Classifier
+from phenocast.forms.compose import chain
+from phenocast.forms.linear import Link
+from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Settings
+from phenocast.models.stages import Stage, best_stages
+
+_UNSPLITTABLE_ROUNDS = 50  # with too few subjects to hold any out
+
+
+class BoostedClassifier(Classifier):
+    """Boosted trees from XGBoost, LightGBM or scikit-learn, on one thread. Gaps need no filling.
+
+    With `early_stopping`, a fifth of the subjects is held out to choose the number of rounds, up to
+    `n_estimators`, and the model is then grown again on all rows; leave it off after a sampler that adds
+    rows. `subsample` and `max_features` are the shares of rows and columns that a tree sees.
+    scikit-learn ignores `subsample`, and only LightGBM draws random cuts for `extra_trees`.
+
+    After fitting, `n_estimators_` is the number of rounds and `feature_importances_` each share of the gain.
+    """
+
+    patience: ClassVar[int] = PATIENCE
+
+    def __init__(
+        self,
+        library: Literal["xgboost", "lightgbm", "scikit-learn"] = "xgboost",
+        n_estimators: int = 500,
+        learning_rate: float = 0.1,
+        max_depth: int = 4,
+        max_leaves: int = 64,
+        min_samples_leaf: float = 5,
+        subsample: float = 1.0,
+        max_features: float = 1.0,
+        reg_lambda: float = 1.0,
+        extra_trees: bool = False,
+        early_stopping: bool = True,
+        random_state: int | None = None,
+    ) -> None:
+        self.library = library
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.min_samples_leaf = min_samples_leaf
+        self.subsample = subsample
+        self.max_features = max_features
+        self.reg_lambda = reg_lambda
+        self.extra_trees = extra_trees
+        self.early_stopping = early_stopping
+        self.random_state = random_state
+
+    def fit(
+        self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
+    ) -> Self:
+        X, y = self._training_data(X, y)
+        weight = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        self.n_estimators_ = self._rounds(X, y, groups, weight) if self.early_stopping else self.n_estimators
+        settings = self._settings()._replace(n_estimators=self.n_estimators_)
+        last = deque(self._binned(X, y, weight, X[:0], y[:0]).stages(settings), maxlen=1).pop()
+        self.trees_: Any = last.export()
+        gains = self.trees_.total_gain(X.shape[1])
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        self.form_ = chain(self.trees_, Link())
+        return self
+
+    def settled(self) -> Self:
+        return clone(self).set_params(n_estimators=self.n_estimators_, early_stopping=False)
+
+    def stages(self, X: Matrix, y: Array, X_held: Matrix, y_held: Array) -> Iterator[Stage]:
+        """The model as it grows, with its scores for the held-out rows. `y` holds class codes."""
+        return self._binned(X, y, None, X_held, y_held).stages(self._settings())
+
+    def evaluator(
+        self,
+        X_train: Matrix,
+        y_train: Array,
+        X_test: Matrix,
+        y_test: Array,
+        sample_weight: Array | None = None,
+    ) -> "_FoldTrials":
+        """For `Search`: bin a fold once, and let its test rows stop each trial early."""
+        return _FoldTrials(self, (X_train, y_train, sample_weight, X_test, y_test))
+
+    def _rounds(self, X: Matrix, y: Array, groups: Array | None, weight: Array | None) -> int:
+        if not (folds := splits.inner_folds(y, groups, 5, self.random_state)):
+            return min(self.n_estimators, _UNSPLITTABLE_ROUNDS)
+        train, held = folds[0]
+        binned = self._binned(X[train], y[train], None if weight is None else weight[train], X[held], y[held])
+        return int(self._final_stage(binned).size)
+
+    def _final_stage(self, binned: Library) -> Stage:
+        stages = binned.stages(self._settings())
+        if self.early_stopping:
+            return best_stages([stages], [binned.y_held], self.patience)[0]
+        return deque(stages, maxlen=1).pop()
+
+    def _binned(self, X: Matrix, y: Array, weight: Array | None, X_held: Matrix, y_held: Array) -> Library:
+        if self.library not in LIBRARIES:
+            raise InputError(f"There is no library {self.library!r}. {suggestion(self.library, LIBRARIES)}")
+        if not y.any():
+            raise InputError("Boosting needs at least two classes, but the training rows hold one class.")
+        return LIBRARIES[self.library](dense(X), y, weight, dense(X_held), y_held)
+
+    def _settings(self) -> Settings:
+        shaping = {name: getattr(self, name) for name in Settings._fields if name != "seed"}
+        return Settings(**shaping, seed=int(np.random.default_rng(self.random_state).integers(2**31 - 1)))
+
+
+class _FoldTrials:
+    """One fold's test probabilities under any settings, with the rounds that each needed."""
+
+    def __init__(self, model: BoostedClassifier, rows: tuple[Any, ...]) -> None:
+        self.model, self.rows = model, rows
+        self.binned: dict[str, Library] = {}
+        self.rounds: dict[str, int] = {}
+
+    def __call__(self, params: dict[str, Any]) -> Array:
+        model = clone(self.model).set_params(**params)
+        if model.library not in self.binned:
+            self.binned[model.library] = model._binned(*self.rows)
+        stage = model._final_stage(self.binned[model.library])
+        self.rounds[repr(params)] = int(stage.size)
+        return per_class(Link().apply(stage.scores))
+
+    def learned(self, params: dict[str, Any]) -> dict[str, Any]:
+        return {"n_estimators": self.rounds[repr(params)], "early_stopping": False}
