@@ -1,0 +1,105 @@
+"""Features as a reader knows them: short names, proportions instead of counts, and typical values."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.cohort import RANKS
+from phenocast.forms.composition import Close
+from phenocast.schema import Column, Schema
+
+
+def in_proportions(X: Matrix, schema: Schema) -> Matrix:
+    """The schema's matrix with its abundance block closed, which no model's score notices."""
+    if not schema.features:
+        return X
+    X = sparse.csr_array(X)
+    if not schema.columns:
+        return Close(keep_missing=True).apply(X)
+    taxa = Close(keep_missing=True).apply(X[:, : schema.n_abundance])
+    return sparse.hstack([taxa, X[:, schema.n_abundance :]], format="csr")
+
+
+def typical_row(X: Matrix, schema: Schema) -> Array:
+    """One row of medians and commonest levels: the background that a model file holds."""
+    X = in_proportions(X, schema)
+    row = np.zeros(X.shape[1])
+    candidates = np.arange(X.shape[1])
+    if sparse.issparse(X):  # a taxon absent from most samples has a median of zero
+        common = 2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0]
+        candidates = candidates[common | (candidates >= schema.n_abundance)]
+        X = X.tocsc()
+    for position in candidates:
+        values = dense(X[:, [position]])
+        values = values[~np.isnan(values)]
+        if not len(values):
+            row[position] = 0.0 if position < schema.n_abundance else np.nan
+        elif levels_of(schema, position):
+            codes, counts = np.unique(values, return_counts=True)
+            row[position] = codes[counts.argmax()]
+        else:
+            row[position] = np.median(values)
+    if schema.features:  # medians sum to less than 1; without the remainder, closure would inflate them
+        row[len(schema.features)] = max(1 - row[: len(schema.features)].sum(), 0)
+    return row[None]
+
+
+def clinical_column(schema: Schema, position: int) -> Column | None:
+    return schema.columns[position - schema.n_abundance] if position >= schema.n_abundance else None
+
+
+def levels_of(schema: Schema, position: int) -> tuple[str, ...]:
+    """The levels of a category; none for other features."""
+    column = clinical_column(schema, position)
+    return column.levels if column else ()
+
+
+def is_users(schema: Schema, positions: Array) -> Array:
+    """False for the column that stands for taxa unknown to the model."""
+    return positions != schema.n_abundance - 1
+
+
+def value_text(schema: Schema, position: int, value: float) -> str:
+    column = clinical_column(schema, position)
+    if np.isnan(value):
+        return "missing"
+    if column is None:
+        return f"{_rounded(100 * value, 2)}%" if value else "absent"
+    if column.type == "category":
+        return column.levels[int(value)] if value >= 0 else "unseen in training"
+    return str(np.datetime64(int(np.floor(value)), "D")) if column.type == "date" else _rounded(value, 4)
+
+
+def _rounded(value: float, digits: int) -> str:
+    return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
+
+
+def feature_labels(schema: Schema, positions: Sequence[int] | Array) -> list[str]:
+    """Short names for columns of the schema's matrix, no two alike."""
+    names, lineages = schema.names, schema.lineages
+    labels = [_taxon_label(names[i], lineages[i]) if i < len(lineages) else names[i] for i in positions]
+    uses = Counter(labels)
+    return [
+        label if uses[label] == 1 else f"{label} (feature {position + 1})"
+        for label, position in zip(labels, positions, strict=True)
+    ]
+
+
+def _taxon_label(feature: str, lineage: str) -> str:
+    """The most specific name known, with the feature's own id unless that is a lineage or says the same."""
+    ranks = [name.replace("_", " ") for name in lineage.split(";")]
+    known = [name for name in ranks if name]
+    if not known:
+        return feature
+    name = known[-1]
+    genus = dict(zip(RANKS, ranks, strict=False)).get("genus")
+    if genus and name != genus and name[0].islower():  # some databases give a species its epithet alone
+        name = f"{genus} {name}"
+    if "|" in feature or ";" in feature:
+        return name
+    if name in feature.replace("_", " "):
+        return feature.replace("_", " ") if "__" not in feature else name
+    return f"{name} ({feature if len(feature) <= 16 else feature[:12] + '…'})"
