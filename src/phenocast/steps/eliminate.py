@@ -10,6 +10,8 @@ from phenocast.arrays import Array, Matrix
 from phenocast.errors import InputError
 from phenocast.estimator import Step, fit_routed
 from phenocast.forms.columns import Take
+from phenocast.models.forest import ForestClassifier
+from phenocast.models.forest_bins import Binned
 from phenocast.models.inputs import standardiser
 
 
@@ -23,9 +25,11 @@ def elimination_order(
     """
     order = np.arange(X.shape[1])
     n_left = len(order)
+    binned = Binned.of(X) if isinstance(estimator, ForestClassifier) else None  # once for all rounds
     while n_left > max(fewest, 1):
         columns = np.sort(order[:n_left])
-        fitted = fit_routed(clone(estimator), X[:, columns], y, **rows)
+        left = X[:, columns] if binned is None else binned.take(columns)
+        fitted = fit_routed(clone(estimator), left, y, **rows)
         order[:n_left] = columns[np.argsort(_importances(fitted), kind="stable")[::-1]]
         n_left -= max(1, int(step * n_left if step < 1 else step))
     return order
