@@ -1,0 +1,24 @@
+"""Findings that need refitting. Every refit goes through the evaluation loop."""
+
+from phenocast.assessment import Assessment
+from phenocast.audit.batches import across_batches
+from phenocast.audit.covariates import added_value
+from phenocast.audit.probe import Audit, Probe
+from phenocast.audit.splitting import by_group, by_sample
+from phenocast.evaluation import Evaluation
+from phenocast.parallel import Runner
+
+__all__ = ["Audit", "audit"]
+
+
+def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None = None) -> Audit:
+    """Ask of the best recipe what its score owes to repeats, groupings, covariates and batches."""
+    result = Audit()
+    if evaluation.recipes:
+        probe = Probe(evaluation, assessment.best, runner or Runner())
+        for question in (by_sample, by_group, added_value, across_batches):
+            answer = question(probe)
+            result.findings.extend(answer.findings)
+            result.exhibits.extend(answer.exhibits)
+            result.summary.update(answer.summary)
+    return result

@@ -1,0 +1,117 @@
+"""Does the model carry over to a batch, site or study that it has not seen?"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from phenocast.arrays import Array
+from phenocast.assessment.performance import Performance, scored_folds
+from phenocast.assessment.result import as_json
+from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.checks.columns import FEWEST_TO_NAME, Levels, class_subjects, levels, nameable
+from phenocast.cohort import Cohort
+from phenocast.evaluation import Fold, batch_folds
+from phenocast.exhibit import Exhibit
+from phenocast.findings import Finding
+from phenocast.stats.metrics import auroc
+
+_MOST_BATCHES = 12  # more are left out several at a time, and get no matrix
+_WITHIN_FOLDS = 3
+_DROP = 0.05
+
+
+def across_batches(probe: Probe) -> Audit:
+    cohort, name = probe.cohort, probe.cohort.roles.batch or "batch"
+    if (
+        cohort.batches is None
+        or len((batches := levels(pd.Series(cohort.batches, dtype="category"))).names) < 2
+    ):
+        return Audit()
+    many = len(batches.names) > _MOST_BATCHES
+    if many:
+        batches = Levels(batches.codes % 5, [f"Set {number} of 5" for number in range(1, 6)])
+    left_out = batch_folds(replace(cohort, batches=batches.codes))
+    folds = [fold for fold in left_out if _can_train(cohort, fold.train, 2) and np.ptp(cohort.y[fold.test])]
+    if not folds:
+        message = (
+            f"No {name!r} could be left out and scored: each lacks a class, or leaves too few other subjects to "
+            f"train on. This cohort cannot show whether the model works in a new {name}."
+        )
+        return Audit([Finding("batch-transfer", message)])
+    scored = scored_folds(cohort, probe.refit(cohort, folds, f"leaving out one {name}"))
+    overall = Performance.of(scored, probe.seed)
+    named = nameable(batches, cohort.groups)
+    each = {
+        batches.names[int(fold.name)]: Performance.of(
+            scored.where(scored.fold == position), probe.seed, 1, 250
+        ).auroc
+        for position, fold in enumerate(folds)
+        if int(fold.name) in named
+    }
+    unit = f"a fifth of the {name} values" if many else f"one {name}"
+    message = f"Leaving out {unit} at a time gives a mean AUROC of {overall.auroc.text()}"
+    if each:
+        estimates = [score.estimate for score in each.values()]
+        message += f", ranging from {min(estimates):.2f} to {max(estimates):.2f}"
+    mixed = probe.safe.auroc.estimate if probe.safe else np.nan
+    drops = mixed - overall.auroc.estimate >= _DROP
+    message += f", against {mixed:.2f} when they are mixed ({probe.scope}). "
+    message += (
+        f"Expect the lower figure in a new {name}." if drops else f"Quote this figure for a new {name}."
+    )
+    caption = (
+        f"Each is scored by a model trained on all the others, from {probe.scope}. Intervals count subjects, and "
+        f"not the variation from one {name} to the next."
+    )
+    scores = {**each, "Mean": overall.auroc}
+    figure = auroc_figure("leave-one-batch-out", f"Leaving out {unit}", caption, f"Held-out {name}", scores)
+    return Audit(
+        [Finding("batch-transfer", message, "warning" if drops else "note")],
+        [figure, *([] if many else _matrix(probe, batches, named, name))],
+        {
+            "leave_one_batch_out": {
+                **as_json(overall.auroc),
+                "batches": {k: as_json(v) for k, v in each.items()},
+            }
+        },
+    )
+
+
+def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhibit]:
+    """Train on each batch alone and test on each other one; cross-validate within it for the diagonal."""
+    cohort, groups = probe.cohort, probe.cohort.groups
+    sources = [
+        code for code in named if _can_train(cohort, np.flatnonzero(batches.codes == code), FEWEST_TO_NAME)
+    ]
+    if len(sources) < 2:
+        return []
+    folds = []
+    for code in sources:
+        rows = np.flatnonzero(batches.codes == code)
+        if len(strangers := np.flatnonzero(~np.isin(groups, groups[rows]))):
+            folds.append(Fold(code + 1, 0, rows, strangers))
+        within = probe.split(cohort.take(rows), _WITHIN_FOLDS)
+        folds += [Fold(code + 1, fold.fold, rows[fold.train], rows[fold.test]) for fold in within]
+    cells = []
+    for result in probe.refit(cohort, folds, f"from one {name} to another"):
+        for code in named:
+            if (tested := batches.codes[result.rows] == code).any():
+                area = auroc(cohort.y[result.rows[tested]], result.probabilities[tested])
+                cells.append((result.repeat - 1, code, area))
+    means = pd.DataFrame(cells, columns=["Trained on", "Tested on", "AUROC"]).dropna()
+    table = means.groupby(["Trained on", "Tested on"], as_index=False).mean()
+    for side in ("Trained on", "Tested on"):
+        table[side] = np.array(batches.names)[table[side]]
+    caption = (
+        f"AUROC of a model trained on one {name} alone. The diagonal is {_WITHIN_FOLDS}-fold cross-validation "
+        f"within it. Training needs {FEWEST_TO_NAME} subjects of each class."
+    )
+    title = f"From one {name} to another"
+    return [
+        Exhibit("batch-matrix", title, caption, table, "heatmap", "Tested on", "Trained on", value="AUROC")
+    ]
+
+
+def _can_train(cohort: Cohort, rows: Array, fewest: int) -> bool:
+    return len(rows) > 0 and bool(class_subjects(cohort.take(rows)).min() >= fewest)

@@ -1,0 +1,40 @@
+"""Do the taxa add anything to the covariates?"""
+
+from dataclasses import replace
+
+from phenocast.assessment.result import as_json
+from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.errors import listed
+from phenocast.findings import Finding
+from phenocast.recipes.baselines import Ridge
+
+
+def added_value(probe: Probe) -> Audit:
+    cohort = probe.cohort
+    if cohort.abundance is None or cohort.clinical.columns.empty or not (both := probe.safe):
+        return Audit()
+    recipe = probe.recipe if "clinical" in probe.recipe.kinds else Ridge()
+    covariates = probe.performance(replace(cohort, abundance=None), probe.folds, "covariates only", recipe)
+    taxa = probe.performance(replace(cohort, clinical=cohort.clinical[[]]), probe.folds, "taxa only")
+    if not covariates or not taxa:
+        return Audit()
+    gain = both.gain_over(covariates)
+    answer = "The taxa add to" if gain.low > 0 else "There is no evidence that the taxa add to"
+    advice = (
+        "Report the gain beside the score." if gain.low > 0 else "Do not credit the score to the microbiome."
+    )
+    message = (
+        f"{answer} {listed(cohort.clinical.columns)}. The AUROC is {covariates.auroc.estimate:.2f} with covariates "
+        f"only, {taxa.auroc.estimate:.2f} with taxa only and {both.auroc.estimate:.2f} with both, a paired gain of "
+        f"{gain.text(3, signed=True)} over the covariates ({probe.scope}). {advice}"
+    )
+    scores = {"Covariates only": covariates.auroc, "Taxa only": taxa.auroc, "Both": both.auroc}
+    caption = f"The same folds with each set of predictors, from {probe.scope}. Adding taxa to covariates gains {gain.text(3, signed=True)}."
+    if recipe is not probe.recipe:
+        caption += " Covariates alone were fitted by ridge."
+    numbers = {"covariates_only": covariates.auroc, "taxa_only": taxa.auroc, "both": both.auroc, "gain": gain}
+    return Audit(
+        [Finding("added-value", message, "note" if gain.low > 0 else "warning")],
+        [auroc_figure("added-value", "Do the taxa add anything?", caption, "Predictors", scores)],
+        {"added_value": {name: as_json(score) for name, score in numbers.items()}},
+    )

@@ -1,0 +1,102 @@
+"""Cheap refits of the best recipe on variants of its cohort and folds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phenocast import splits
+from phenocast.assessment.performance import Performance, columns, scored_folds
+from phenocast.checks.columns import screening_sample
+from phenocast.cohort import Cohort
+from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, evaluate
+from phenocast.exhibit import Exhibit
+from phenocast.findings import Finding
+from phenocast.parallel import Runner
+from phenocast.recipes.base import Recipe
+from phenocast.recipes.baselines import Forest
+from phenocast.stats.intervals import Interval
+
+_MOST_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding] = field(default_factory=list)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)  # the findings' numbers, ready for JSON
+
+
+class Probe:
+    """One repeat of the best recipe. A forest stands in for a costly one, and a sample for a large cohort."""
+
+    def __init__(self, evaluation: Evaluation, best: str, runner: Runner) -> None:
+        self.evaluation, self.best, self.runner = evaluation, best, runner
+        self.seed = evaluation.protocol.seed
+        self.stands_in = evaluation.recipes[best].costly
+        self.recipe: Recipe = Forest(trees=200) if self.stands_in else evaluation.recipes[best]
+        self.cohort = screening_sample(evaluation.cohort, _MOST_ROWS)
+        self._reuses_folds = self.cohort is evaluation.cohort and evaluation.folds.scheme in (
+            "cross-validation",
+            "columns",
+        )
+
+    @property
+    def scope(self) -> str:
+        """What was refitted, as a phrase."""
+        model = f"a forest standing in for {self.best}" if self.stands_in else self.best
+        sample = "" if self.cohort is self.evaluation.cohort else f" on {len(self.cohort):,} of the samples"
+        return f"one repeat of {model}{sample}"
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Folds that keep subjects whole: the evaluation's own first repeat, where that is possible."""
+        if self._reuses_folds:
+            return [fold for fold in self.evaluation.folds if fold.repeat == 1]
+        return self.split(self.cohort)
+
+    @cached_property
+    def safe(self) -> Performance | None:
+        """The performance on `folds`, which every variant is set beside."""
+        if self._reuses_folds and not self.stands_in:
+            first = [result for result in self.evaluation.results[self.best] if result.repeat == 1]
+            return Performance.of(scored_folds(self.cohort, first), self.seed)
+        return self.performance(self.cohort, self.folds, "keeping subjects whole")
+
+    def split(self, cohort: Cohort, n_folds: int = 5) -> list[Fold]:
+        folds = splits.inner_folds(cohort.y, cohort.groups, n_folds, self.seed)
+        return [Fold(1, number, *split) for number, split in enumerate(folds, 1)]
+
+    def refit(
+        self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None
+    ) -> list[FoldResult]:
+        protocol = replace(self.evaluation.protocol, explain=False, refit=False)
+        given = Folds("columns", tuple(folds), purpose)
+        recipes = {self.best: recipe or self.recipe}
+        return evaluate(cohort, recipes, given, protocol, self.runner, f"Audit: {purpose}").results[self.best]
+
+    def performance(
+        self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None
+    ) -> Performance | None:
+        """None where the folds allow no AUROC."""
+        if not any(len(np.unique(cohort.y[fold.test])) > 1 for fold in folds):
+            return None
+        return Performance.of(scored_folds(cohort, self.refit(cohort, folds, purpose, recipe)), self.seed)
+
+
+def auroc_figure(name: str, title: str, caption: str, label: str, scores: dict[str, Interval]) -> Exhibit:
+    table = pd.DataFrame([{label: key, **columns("AUROC", score)} for key, score in scores.items()])
+    return Exhibit(
+        name,
+        title,
+        caption,
+        table,
+        "interval",
+        "AUROC",
+        label,
+        low="AUROC low",
+        high="AUROC high",
+        reference=0.5,
+    )

@@ -1,0 +1,74 @@
+"""What the score would be under a laxer split, and under a stricter one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from phenocast.assessment.result import as_json
+from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.checks.columns import column, option
+from phenocast.checks.confounding import outcome_groupings
+from phenocast.findings import Finding
+
+_INFLATED = 0.05
+
+
+def by_sample(probe: Probe) -> Audit:
+    """The score that a split by sample would have claimed."""
+    sizes = np.bincount(probe.evaluation.cohort.groups)
+    if sizes.max() == 1:
+        return Audit()
+    message = (
+        f"{(sizes > 1).sum():,} of {len(sizes):,} subjects have more than one sample (up to {sizes.max():,}). "
+        "Each subject was kept in one fold, so nothing needs to be done."
+    )
+    unlinked = replace(probe.cohort, subjects=np.arange(len(probe.cohort)))
+    worth_refitting = sizes.sum() > 1.02 * len(sizes)
+    leaky = worth_refitting and probe.performance(unlinked, probe.split(unlinked), "splitting by sample")
+    if not leaky or not probe.safe:
+        return Audit([Finding("repeated-subjects", message, "note")])
+    message += (
+        f" Split by sample, as in many papers, the AUROC would read {leaky.auroc.estimate:.2f}, against "
+        f"{probe.safe.auroc.estimate:.2f} by subject ({probe.scope}). Only the latter holds for new patients."
+    )
+    caption = (
+        "A split by sample tests on people that the model has already seen, so it is shown only for comparison. "
+        f"From {probe.scope}."
+    )
+    scores = {"By subject (safe)": probe.safe.auroc, "By sample (leaks)": leaky.auroc}
+    return Audit(
+        [Finding("repeated-subjects", message, "note")],
+        [auroc_figure("split-by-sample", "What a split by sample would claim", caption, "Split", scores)],
+        {"by_subject": as_json(probe.safe.auroc), "by_sample": as_json(leaky.auroc)},
+    )
+
+
+def by_group(probe: Probe) -> Audit:
+    """The score when the grouping that best fixes the outcome is kept whole."""
+    groupings = outcome_groupings(probe.cohort)
+    if not groupings:
+        return Audit()
+    name = groupings[0].name
+    codes = pd.factorize(column(probe.cohort, name))[0]
+    # A subject goes with the group of its first sample, and stays alone if that has none.
+    groups = probe.cohort.groups
+    first = codes[np.unique(groups, return_index=True)[1]][groups]
+    grouped = replace(probe.cohort, subjects=np.where(first >= 0, first, -1 - groups))
+    strict = probe.performance(grouped, probe.split(grouped), f"keeping each {name} whole")
+    if not strict or not probe.safe:
+        return Audit()
+    inflated = probe.safe.auroc.estimate - strict.auroc.estimate >= _INFLATED
+    message = (
+        f"With each {name!r} kept in one fold, the AUROC is {strict.auroc.text()}, against "
+        f"{probe.safe.auroc.estimate:.2f} when groups are split ({probe.scope}). "
+        f"{'The model is partly recognising groups. Run again' if inflated else 'For intervals that count groups, run'} "
+        f"with {option('--subject', [name])}."
+    )
+    scores = {f"By {name}": strict.auroc, "By subject": probe.safe.auroc}
+    caption = f"Only the split by {name} tests on groups that the model has not seen. From {probe.scope}."
+    return Audit(
+        [Finding("split-by-group", message, "leak" if inflated else "note")],
+        [auroc_figure("split-by-group", f"Keeping each {name} in one fold", caption, "Split", scores)],
+        {"by_group": as_json(strict.auroc)},
+    )

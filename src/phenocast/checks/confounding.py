@@ -1,0 +1,155 @@
+"""Columns that go with the outcome, so that a model could learn them instead of the disease."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from phenocast.arrays import Array
+from phenocast.checks.columns import Levels, column, crosstab, levels, name_matches, nameable, option
+from phenocast.cohort import Cohort
+from phenocast.errors import listed
+from phenocast.findings import Finding
+
+_TECHNICAL = (
+    "batch|plate|run|lane|flowcell|kit|extraction|sequenc.*|platform|instrument|primer|protocol|lab|"
+    "site|cent(er|re)|hospital|clinic|study|cohort|project|collection|country|sample|specimen|storage"
+)
+_TRACKS = 0.6  # the AUROC of the column alone
+_RESTATES = 0.97
+_MOST_LEVELS = 50
+_MOST_FINDINGS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """A column that is not a predictor, and how well it alone predicts the outcome."""
+
+    name: str
+    levels: Levels
+    auroc: float
+    confounds: bool  # rather than being, most likely, another record of the outcome
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column, such as cage or family, whose subjects share their outcome."""
+
+    name: str
+    n_groups: int
+    agreement: float  # of two subjects in one group
+    chance: float
+
+
+def confounding_findings(cohort: Cohort) -> list[Finding]:
+    groupings = outcome_groupings(cohort)
+    findings = [
+        Finding(
+            "outcome-fixed-by-group",
+            f"Column {found.name!r} forms {found.n_groups:,} groups that fix the outcome: two subjects of one "
+            f"group agree {found.agreement:.0%} of the time, against {found.chance:.0%} by chance. A model can "
+            f"score well by recognising the group. Keep groups whole with {option('--subject', [found.name])}.",
+        )
+        for found in groupings
+    ]
+    tracking = [found for found in tracking_columns(cohort) if found.name not in {g.name for g in groupings}]
+    confounders = [found for found in tracking if found.confounds]
+    findings += [_confounded(cohort, found) for found in confounders[:_MOST_FINDINGS]]
+    if rest := [found.name for found in tracking if found not in confounders[:_MOST_FINDINGS]]:
+        message = (
+            f"Not used as predictors, but closely tied to the outcome: {listed(rest)}. That is harmless for a "
+            "column that restates or follows the outcome. If one describes how samples were collected or "
+            "processed, the model cannot tell it from the disease; name it with --batch."
+        )
+        findings.append(Finding("column-tracks-outcome", message, "note"))
+    return findings
+
+
+def tracking_columns(cohort: Cohort) -> list[Tracking]:
+    """Batch and metadata columns that predict the outcome beyond chance: technical ones, then by strength."""
+    names = list(_metadata_names(cohort))
+    groups = cohort.groups
+    weights = 1 / np.bincount(groups)[groups]
+    found = []
+    for name in names:
+        binned = levels(column(cohort, name))
+        is_batch = name == cohort.roles.batch
+        if len(binned.names) < 2 or (len(binned.names) > _MOST_LEVELS and not is_batch):
+            continue
+        area = _table_auroc(crosstab(binned.codes, cohort.y))
+        chance = _independence_p(crosstab(binned.codes, cohort.y, weights))
+        if area >= _TRACKS and chance < (0.01 if is_batch else min(0.01, 0.05 / len(names))):
+            technical = is_batch or name_matches(name, _TECHNICAL)
+            confounds = technical or (cohort.kind == "abundance" and area < _RESTATES)
+            found.append((not technical, -area, Tracking(name, binned, area, confounds)))
+    return [tracking for *_, tracking in sorted(found, key=lambda entry: entry[:2])]
+
+
+def outcome_groupings(cohort: Cohort) -> list[Grouping]:
+    """Columns that gather subjects into many small groups, each with nearly one outcome."""
+    categories = [str(name) for name, values in cohort.clinical.items() if values.dtype == "category"]
+    groups, found = cohort.groups, []
+    for name in dict.fromkeys([*_metadata_names(cohort), *categories]):
+        codes, distinct = pd.factorize(column(cohort, name))
+        if len(distinct) < 6:
+            continue
+        members = pd.DataFrame({"code": codes, "y": cohort.y, "subject": groups})[codes >= 0]
+        members = members.drop_duplicates(["code", "subject"])
+        table = crosstab(members["code"].to_numpy(), members["y"].to_numpy())
+        table = table[table.sum(axis=1) > 1]
+        sizes, n = table.sum(axis=1), table.sum()
+        many_small = n > (groups.max() + 1) / 2 and sizes.max() < n / 4
+        if not many_small or (np.bincount(table.argmax(axis=1)) >= 3).sum() < 2:
+            continue
+        agreement = ((table * (table - 1)).sum(axis=1) / (sizes - 1)).sum() / n
+        chance = ((table.sum(axis=0) / n) ** 2).sum()
+        if agreement - chance >= 0.7 * (1 - chance) and _independence_p(table) < 0.02:
+            found.append(Grouping(name, len(table), float(agreement), float(chance)))
+    return sorted(found, key=lambda grouping: (-grouping.agreement, grouping.n_groups))[:_MOST_FINDINGS]
+
+
+def _metadata_names(cohort: Cohort) -> Iterator[str]:
+    roles = cohort.roles
+    spoken_for = {roles.target, roles.id, roles.subject, *roles.folds}
+    batch = [roles.batch] if roles.batch and cohort.batches is not None else []
+    return (name for name in dict.fromkeys([*batch, *cohort.metadata]) if name not in spoken_for)
+
+
+def _confounded(cohort: Cohort, found: Tracking) -> Finding:
+    table = crosstab(found.levels.codes, cohort.y)
+    shares = table / table.sum(axis=1, keepdims=True)
+    message = f"Column {found.name!r} tracks the outcome: alone it gives an AUROC of {found.auroc:.2f}."
+    shown = nameable(found.levels, cohort.groups)
+    if len(shown) > 1:
+        varying = 1 if table.shape[1] == 2 else np.ptp(shares[shown], axis=0).argmax()
+        ends = shown[[shares[shown, varying].argmin(), shares[shown, varying].argmax()]]
+        low, high = (f"{shares[end, varying]:.0%} ({found.levels.names[end]})" for end in ends)
+        message += f" The share of {cohort.classes[np.unique(cohort.y)[varying]]} runs from {low} to {high}."
+    advice = (
+        "Judge the model by its scores within and across batches."
+        if found.name == cohort.roles.batch
+        else f"Judge the model by its scores within each level, or keep one level with {option('--where', [found.name + '=VALUE'])}."
+        if name_matches(found.name, _TECHNICAL)
+        else f"Test whether the taxa add anything to it with {option('--covariates', [found.name])}."
+    )
+    return Finding("batch-confounded", f"{message} {advice}")
+
+
+def _table_auroc(table: Array) -> float:
+    """The AUROC of predicting each level's own class shares, for the class that is easiest to tell."""
+    areas = []
+    for cases in table.T:
+        order = np.argsort(cases / table.sum(axis=1))
+        hits, others = cases[order], (table.sum(axis=1) - cases)[order]
+        areas.append(hits @ (others.cumsum() - others / 2) / max(hits.sum() * others.sum(), 1))
+    return float(max(areas))
+
+
+def _independence_p(table: Array) -> float:
+    """Pearson's test."""
+    table = table[:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    return float(chdtrc(freedom, ((table - expected) ** 2 / expected).sum())) if freedom else 1.0
