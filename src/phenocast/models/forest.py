@@ -33,7 +33,8 @@ class ForestClassifier(Classifier):
       `oob_score=True`) never comes from a tree that saw the row's subject.
     - Sample and class weights multiply the bootstrap counts, so heavy rows are still out of bag sometimes.
 
-    X may be dense, sparse or `Binned`, and may hold NaN. The fitted trees are in `form_`.
+    X may be dense, sparse or `Binned`, and may hold NaN. The fitted trees are in `form_`, and `in_bag_` has a
+    bit for each row that each tree drew.
     """
 
     form_: Trees
@@ -81,10 +82,10 @@ class ForestClassifier(Classifier):
         rules = self._rules(*binned.shape, n_units=int(rows.unit.max()) + 1)
         n_trees = _whole("n_estimators", self.n_estimators, least=1)
         seeds = check_random_state(self.random_state).randint(2**63, size=n_trees, dtype=np.uint64)
-        self.form_, in_bag = _grow_forest(binned, rows, rules, seeds, effective_n_jobs(self.n_jobs))
+        self.form_, self.in_bag_ = _grow_forest(binned, rows, rules, seeds, effective_n_jobs(self.n_jobs))
         self.held_out_ = None
         if self.oob_score:
-            self.held_out_ = self.form_.out_of_bag_means(binned.matrix(), in_bag)
+            self.held_out_ = self.form_.out_of_bag_means(binned.matrix(), self.in_bag_)
             self.oob_decision_function_ = per_class(self.held_out_)[:, : len(self.classes_)]
             scored = ~np.isnan(self.held_out_[:, 0])
             correct = self.oob_decision_function_[scored].argmax(axis=1) == labels[scored]

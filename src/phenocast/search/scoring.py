@@ -6,6 +6,7 @@ import numpy as np
 
 from phenocast.arrays import Array
 from phenocast.errors import InputError, suggestion
+from phenocast.stats.metrics import auroc
 
 Scorer = Callable[[Array, Array], float]
 
@@ -24,13 +25,7 @@ def _error_rate(y: Array, probabilities: Array) -> float:
 
 def _discordance(y: Array, probabilities: Array) -> float:
     """One minus the mean AUROC of each class against the rest. A fold of one class ranks no setting."""
-    from sklearn.metrics import roc_auc_score
-
-    present = np.unique(y)
-    if len(present) < 2:
-        return 0.5
-    classes = present[1:] if probabilities.shape[1] == 2 else present
-    return 1 - float(np.mean([roc_auc_score(y == k, probabilities[:, k]) for k in classes]))
+    return 1 - float(np.nan_to_num(auroc(y, probabilities), nan=0.5))
 
 
 _SCORERS = {"log-loss": log_loss, "brier": _brier, "accuracy": _error_rate, "auroc": _discordance}
