@@ -7,6 +7,12 @@ __getattr__, __all__ = lazy_exports(
     {
         "balance": ["SMOTE", "Undersample"],
         "impute": ["ChainedImputer"],
+        "reduce": ["VAE", "ImportanceVAE", "PrincipalComponents"],
+        "reduce_search": ["DimensionSearch"],
+        "basic": ["MedianImputer", "OneHot", "Standardise"],
+        "composition": ["CLR", "Closure", "Log", "Presence", "Root", "TaxonFilter"],
+        "image": ["FeatureImage"],
+        "sphere": ["PrincipalGeodesics"],
         "eliminate": ["ConsensusSelector", "elimination_order"],
         "cutmix": ["CutMix"],
     },

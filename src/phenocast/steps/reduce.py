@@ -1,0 +1,126 @@
+"""Steps that compress standardised columns into a few components."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.errors import InputError
+from phenocast.estimator import Step
+from phenocast.forms.columns import Take
+from phenocast.forms.compose import chain
+from phenocast.forms.dense import Dense
+from phenocast.models.forest import ForestClassifier
+from phenocast.models.inputs import standardiser
+from phenocast.steps.reduce_vae import train_vae
+
+
+class Reducer(Step):
+    """An encoder of some columns, with the decoder that measures what it loses.
+
+    Fitting has two parts, so that a search over `n_components` does the first only once.
+    """
+
+    n_components: int
+
+    def fit(self, X: Matrix, y: Array | None = None, groups: Array | None = None) -> Self:
+        return self.prepare(X, y, groups).compress(X, self.n_components)
+
+    def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
+        """Learn whatever does not depend on the number of components."""
+        self.scaling_ = standardiser(self._training_matrix(X))
+        return self
+
+    def compress(self, X: Matrix, n_components: int) -> Self:
+        """Fit the encoder to the rows that were prepared."""
+        if n_components < 1:
+            raise InputError(f"{type(self).__name__} needs at least one component, not {n_components}.")
+        Z = self.scaling_.apply(dense(X))
+        self.columns_, encoder, self.decoder_ = self._coders(Z, min(n_components, Z.shape[1]))
+        self.form_ = chain(self.scaling_, Take(self.columns_), encoder)
+        return self
+
+    def reconstruction_error(self, X: Matrix) -> float:
+        """The mean squared error over all standardised columns. Those left out are taken at their means."""
+        residuals = self.scaling_.apply(dense(X))
+        residuals[:, self.columns_] -= self.decoder_.apply(self.transform(X))
+        return float(np.mean(residuals**2))
+
+    def _coders(self, Z: Array, n_components: int) -> tuple[Array, Dense, Dense]:
+        """The columns to read, their encoder and its decoder."""
+        raise NotImplementedError
+
+
+class PrincipalComponents(Reducer):
+    """Scores on the leading principal axes. Axes along which the training rows do not vary are left out."""
+
+    def __init__(self, n_components: int = 10) -> None:
+        self.n_components = n_components
+
+    def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
+        Z = super().prepare(X, y, groups).scaling_.apply(dense(X))
+        _, sizes, axes = np.linalg.svd(Z, full_matrices=False)
+        self.axes_ = axes[sizes >= 1e-8 * sizes[0]]
+        return self
+
+    def _coders(self, Z: Array, n_components: int) -> tuple[Array, Dense, Dense]:
+        axes = self.axes_[:n_components]
+        encoder, decoder = (Dense((each.copy(),), (np.zeros(each.shape[1]),)) for each in (axes.T, axes))
+        return np.arange(Z.shape[1]), encoder, decoder
+
+
+class VAE(Reducer):
+    """The latent means of a variational autoencoder, trained for `n_steps` batches of up to 128 rows.
+
+    Training needs the `deep` extra; transforming does not.
+    """
+
+    def __init__(
+        self, n_components: int = 10, n_hidden: int = 64, n_steps: int = 40, random_state: int | None = None
+    ) -> None:
+        self.n_components = n_components
+        self.n_hidden = n_hidden
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def _coders(self, Z: Array, n_components: int) -> tuple[Array, Dense, Dense]:
+        columns, weights = self._weighted_columns(n_components)
+        size = (n_components, self.n_hidden, self.n_steps)
+        return columns, *train_vae(Z[:, columns], weights, *size, self.random_state)
+
+    def _weighted_columns(self, n_components: int) -> tuple[Array, Array]:
+        return np.arange(self.n_features_in_), np.ones(self.n_features_in_)
+
+
+class ImportanceVAE(VAE):
+    """A `VAE` of the columns that a random forest finds most important, `columns_per_component` for each.
+
+    With `weighted`, a column's reconstruction error counts in proportion to its importance.
+    """
+
+    supervised = True
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        n_hidden: int = 64,
+        n_steps: int = 40,
+        columns_per_component: int = 1,
+        weighted: bool = True,
+        n_trees: int = 300,
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(n_components, n_hidden, n_steps, random_state)
+        self.columns_per_component = columns_per_component
+        self.weighted = weighted
+        self.n_trees = n_trees
+
+    def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
+        forest = ForestClassifier(self.n_trees, random_state=self.random_state).fit(X, y, groups)
+        self.importances_ = forest.feature_importances_
+        return super().prepare(X, y, groups)
+
+    def _weighted_columns(self, n_components: int) -> tuple[Array, Array]:
+        columns = np.argsort(-self.importances_, kind="stable")[: n_components * self.columns_per_component]
+        kept = self.importances_[columns]
+        return columns, kept / kept.mean() if self.weighted and kept.any() else np.ones(len(columns))
