@@ -1,0 +1,147 @@
+"""Additive logistic regression: a penalised linear spline per number, and a shrunken effect per level."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import optimize, sparse
+
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.estimator import Classifier
+from phenocast.forms.compose import Chain, chain
+from phenocast.forms.curves import Curve, Curves
+from phenocast.forms.linear import Linear, Link
+from phenocast.models.spline_terms import term
+from phenocast.models.stages import Stage, prior_scores, score_losses
+
+_STRENGTHS = np.geomspace(1000, 0.1, 9)
+_MOST_ROWS = 200_000  # beyond this, more rows hardly move so few coefficients
+_TRUST = 2.0  # in coefficients: how firmly each column's penalty is held to the common one
+
+
+class SplineClassifier(Classifier):
+    """A sum of one function per column, on the log-odds scale. Columns need no preparation.
+
+    Numbers get broken lines through their quantiles, shrunk towards straight lines and level beyond the
+    outer knots. Each level of the `categorical` columns, and each column's gaps, gets an effect shrunk
+    towards the average, which is what an unseen level gets. `strength` is the penalty, one over the prior
+    variance of a slope per standard deviation; columns with clear effects earn a lighter one.
+    `FoldAverage` chooses it by cross-validation.
+    """
+
+    patience: ClassVar[int] = 1
+
+    def __init__(self, categorical: tuple[int, ...] = (), strength: float = 10.0) -> None:
+        self.categorical = categorical
+        self.strength = strength
+
+    def fit(self, X: Matrix, y: Array) -> Self:
+        X, y = self._training_data(X, y)
+        solver = _Solver(dense(X), y, self.categorical)
+        for strength in (*_STRENGTHS[self.strength < _STRENGTHS], self.strength):
+            solver.advance(strength)
+        self.form_ = chain(solver.form(), Link())
+        return self
+
+    def stages(self, X: Matrix, y: Array, X_held: Matrix, y_held: Array) -> Iterator[Stage]:
+        """The model under ever lighter penalties, with its scores for the held-out rows."""
+        solver = _Solver(dense(X), y, self.categorical)
+        for strength in _STRENGTHS:
+            solver.advance(strength)
+            form = solver.form()
+            yield Stage(strength, form.apply(X_held), partial(chain, form))
+
+
+class _Solver:
+    """Penalised maximum likelihood on one set of rows, each fit starting from the one before."""
+
+    def __init__(self, X: Array, y: Array, categorical: tuple[int, ...]) -> None:
+        if len(y) > _MOST_ROWS:
+            X, y = _thinned(X, y)
+        terms = [term(np.ascontiguousarray(x), column in categorical) for column, x in enumerate(X.T)]
+        self.knots = [(each.knots, each.is_category) for each in terms]
+        self.starts = np.cumsum([0, *(len(each.shares) for each in terms)], dtype=np.int32)
+        positions = np.hstack(
+            [each.positions + start for each, start in zip(terms, self.starts, strict=False)]
+        )
+        self.basis = sparse.csr_array(
+            (
+                np.hstack([each.weights for each in terms]).ravel(),
+                positions.ravel(),
+                np.arange(len(y) + 1) * positions.shape[1],
+            ),
+            shape=(len(y), self.starts[-1]),
+        )
+        self.basis.eliminate_zeros()
+        self.shares = np.concatenate([each.shares for each in terms])
+        blocks = [
+            sparse.eye_array(len(each.shares)) if each.shapes is None else each.shapes for each in terms
+        ]
+        self.shapes = sparse.csr_array(sparse.block_diag(blocks))
+        self.variances = np.concatenate([each.variances for each in terms])
+        self.column = np.repeat(np.arange(len(terms)), [len(each.variances) for each in terms])
+        self.y, self.intercept = y, prior_scores(y)
+        self.targets = np.eye(y.max() + 1)[y][:, -len(self.intercept) :]
+        self.coefficients = np.zeros((len(self.variances), len(self.intercept)))
+        self.curvature = float(self.targets.var(axis=0).mean() * len(y))
+        self.penalties = np.full(len(terms), np.inf)
+
+    def advance(self, strength: float) -> None:
+        self.penalties = self._earned(strength)
+        penalty = self.penalties[self.column, None]
+        # In these units the loss is close to a round bowl.
+        scale = 1 / np.sqrt(
+            np.vstack([[self.curvature + 1], self.curvature * self.variances[:, None] + penalty])
+        )
+        shapes_t, basis_t = self.shapes.T, self.basis.T
+
+        def loss_and_slope(flat: Array) -> tuple[float, Array]:
+            unknowns = flat.reshape(len(scale), -1) * scale
+            scores = self._scores(unknowns[0], unknowns[1:])
+            errors = Link().apply(scores) - self.targets
+            total, pull = errors.sum(axis=0), penalty * unknowns[1:]
+            slopes = shapes_t @ (basis_t @ errors - self.shares[:, None] * total) + pull
+            loss = score_losses(scores, self.y).sum() + (pull * unknowns[1:]).sum() / 2
+            return loss, (np.vstack([total, slopes]) * scale).ravel()
+
+        start = np.vstack([self.intercept, self.coefficients]) / scale
+        options = {"gtol": 0.03, "maxiter": 60}  # a slope of 1 is about one standard error from the optimum
+        found = optimize.minimize(loss_and_slope, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+        unknowns = found.x.reshape(len(scale), -1) * scale
+        self.intercept, self.coefficients = unknowns[0], unknowns[1:]
+        probabilities = Link().apply(self._scores(self.intercept, self.coefficients))
+        self.curvature = float((probabilities * (1 - probabilities)).mean() * len(self.y))
+
+    def _earned(self, strength: float) -> Array:
+        """MacKay's evidence update of each column's penalty from the last fit, held near `strength`."""
+        information = self.curvature * self.variances
+        n_columns = len(self.penalties)
+        used = np.bincount(self.column, information / (information + self.penalties[self.column]), n_columns)
+        size = np.bincount(self.column, (self.coefficients**2).mean(axis=1), n_columns)
+        return (used + _TRUST) / (size + _TRUST / strength)
+
+    def _scores(self, intercept: Array, coefficients: Array) -> Array:
+        values = self.shapes @ coefficients
+        return self.basis @ values + (intercept - self.shares @ values)
+
+    def form(self) -> Chain:
+        """Each column's function, centred on the training rows, and their sum."""
+        values = self.shapes @ self.coefficients
+        means = np.add.reduceat(self.shares[:, None] * values, self.starts[:-1])
+        values = values - np.repeat(means, np.diff(self.starts), axis=0)
+        curves = [
+            Curve(column, knots, effects[:-1], effects[-1], 0.0 if is_category else None)
+            for column, (knots, is_category) in enumerate(self.knots)
+            for effects in values[self.starts[column] : self.starts[column + 1]].T
+        ]
+        adding = np.tile(np.eye(len(self.intercept)), (len(self.knots), 1))
+        return chain(Curves.of(curves), Linear(adding, self.intercept, np.zeros(len(curves))))
+
+
+def _thinned(X: Array, y: Array) -> tuple[Array, Array]:
+    """Evenly spaced rows of each class, so that the classes keep their shares."""
+    step = len(y) / _MOST_ROWS
+    by_class = (np.flatnonzero(y == code) for code in range(y.max() + 1))
+    kept = np.concatenate([rows[np.arange(0, len(rows), step).astype(int)] for rows in by_class])
+    return X[kept], y[kept]

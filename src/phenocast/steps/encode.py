@@ -1,0 +1,66 @@
+"""Categories as numbers that trees can split, however many levels they have."""
+
+from typing import Self
+
+import numpy as np
+
+from phenocast import splits
+from phenocast.arrays import Array, Matrix, compact, dense
+from phenocast.estimator import Step
+from phenocast.forms.columns import Take
+from phenocast.forms.compose import Beside
+from phenocast.forms.curves import Curve, Curves
+
+_FEW_LEVELS = 8  # so few that their order alone gives no row's outcome away
+
+
+class OutcomeRates(Step):
+    """Replace each level of the `categorical` columns by its rate of each class. Numbers come first.
+
+    A rate is shrunk as if the level had `prior_rows` more rows at the overall rate, which is the rate of
+    an unseen level. Missing is a level. For columns with many levels, `fit_transform` gives each training
+    row the rates among other subjects, or the next model would read the row's own outcome in them.
+    """
+
+    supervised = True
+
+    def __init__(
+        self, categorical: tuple[int, ...] = (), prior_rows: float = 30.0, random_state: int | None = None
+    ) -> None:
+        self.categorical = categorical
+        self.prior_rows = prior_rows
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
+        self.fit_transform(X, y, groups)
+        return self
+
+    def fit_transform(self, X: Matrix, y: Array, groups: Array | None = None) -> Array:
+        X = dense(self._training_matrix(X))
+        classes, y = np.unique(y, return_inverse=True)
+        outcomes = compact(np.eye(len(classes))[y])
+        overall = outcomes.mean(axis=0)
+        numbers = Take(np.setdiff1d(np.arange(X.shape[1]), np.array(self.categorical, dtype=np.intp)))
+        folds = splits.subject_folds(y, groups, 5, self.random_state) if self.categorical else []
+        encoded, curves = [numbers.apply(X)], []
+        for column in self.categorical:
+            x = X[:, column]
+            levels = np.unique(np.append(x[~np.isnan(x)], np.inf))  # never empty, even if all is missing
+            codes = np.searchsorted(levels, x)  # NaN sorts last
+            rates = self._rates(codes, outcomes, overall, len(levels) + 1)
+            curves += [
+                Curve(column, levels, rate[:-1], rate[-1], unseen)
+                for rate, unseen in zip(rates.T, overall, strict=True)
+            ]
+            encoded.append(rates[codes])
+            for train, test in folds if len(levels) > _FEW_LEVELS else []:
+                encoded[-1][test] = self._rates(codes[train], outcomes[train], overall, len(rates))[
+                    codes[test]
+                ]
+        self.form_ = Beside((numbers, Curves.of(curves))) if curves else numbers
+        return np.hstack(encoded)
+
+    def _rates(self, codes: Array, outcomes: Array, overall: Array, size: int) -> Array:
+        hits = np.column_stack([np.bincount(codes, outcome, size) for outcome in outcomes.T])
+        rows = np.bincount(codes, minlength=size)[:, None]
+        return (hits + self.prior_rows * overall) / (rows + self.prior_rows)
