@@ -1,0 +1,31 @@
+"""The default model for abundance tables: a ridge with a learned prior, blended with extra trees."""
+
+from phenocast.ensembles.abundance import AbundanceClassifier
+from phenocast.models.subject_trees import SubjectTrees
+from phenocast.recipes.base import Plan
+from phenocast.steps.taxonomy import CladeSums, Taxonomy
+
+_TREES = {"quick": 100, "standard": 300, "paper": 1000}
+
+
+def build(plan: Plan) -> AbundanceClassifier:
+    schema = plan.schema
+    return AbundanceClassifier(
+        taxa=CladeSums(Taxonomy.of(schema.block_lineages)),
+        trees=SubjectTrees(_TREES[plan.effort]),
+        n_covariates=len(schema.columns),
+        categorical=schema.categorical,
+        random_state=plan.seed,
+    )
+
+
+def describe(plan: Plan) -> str:
+    taxa = CladeSums()
+    covariates = " Covariates entered both, median-imputed." if plan.schema.columns else ""
+    return (
+        "Proportions were summed at every taxonomic rank, and taxa present in at least "
+        f"{taxa.min_prevalence:.0%} of training samples were kept (at most {taxa.max_features:,}). The model "
+        "blends a ridge regression on each subject's mean profile, whose penalty was set by marginal "
+        f"likelihood and eased for taxa associated with the outcome, with {_TREES[plan.effort]:,} extremely "
+        f"randomised trees grown on a bootstrap of subjects.{covariates}"
+    )
