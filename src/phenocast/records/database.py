@@ -1,0 +1,26 @@
+"""A DuckDB connection that is safe for patient data."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+MEMORY_LIMIT = "1500MB"  # beyond it, DuckDB spills to disk
+
+
+@contextmanager
+def database(threads: int = 1) -> Iterator[Connection]:
+    """Bounded in memory, spilling only to a private folder that is removed, and fetching no extensions."""
+    with TemporaryDirectory(prefix="phenocast-") as private:
+        config = {
+            "threads": threads,
+            "memory_limit": MEMORY_LIMIT,
+            "temp_directory": private,
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+        }
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection

@@ -1,0 +1,196 @@
+"""The tables in a folder of records, read batch by batch."""
+
+import codecs
+import re
+import shutil
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from phenocast.errors import InputError, listed
+from phenocast.records.cells import Batch
+from phenocast.text import Source, Table, name_key, open_source, read_table
+from phenocast.text.source import is_clutter, reading
+
+HEAD_BYTES = 1 << 20  # a longer file of plain UTF-8 is streamed; any other is read whole
+_BLOCK_BYTES = 1 << 23
+_BATCH_ROWS = 1 << 18
+_FILE_NAME = re.compile(r"(\d\w?_)?(?P<table>.+?)([-_.]\d+)*\.(?P<kind>(csv|tsv|txt)(\.gz)?|parquet|pq|xlsx)")
+
+
+class Folder:
+    """Each table is a file, numbered files, or a subfolder of files, named after it in any letter case."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self.files_read: set[Path] = set()
+        self._files: dict[str, list[Path]] = defaultdict(list)
+        for entry in _entries(path):
+            if entry.is_dir():
+                inside = (file for file in sorted(entry.rglob("*")) if not is_clutter(file))
+                self._files[entry.name.lower()] += [f for f in inside if _FILE_NAME.fullmatch(f.name.lower())]
+            elif match := _FILE_NAME.fullmatch(entry.name.lower()):
+                self._files[match["table"]].append(entry)
+
+    def __contains__(self, table: str) -> bool:
+        return bool(self._files.get(table))
+
+    def batches(self, table: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Batch]:
+        """The named columns of a table; nothing if it is absent. "a|b" requires one of a and b."""
+        files = self._files.get(table, [])
+        kinds = {_FILE_NAME.sub(r"\g<kind>", file.name.lower()): file.name for file in files}
+        if len(kinds) > 1:
+            raise InputError(
+                f"{self.name} holds {table} twice, as {listed(kinds.values())}. Keep one of them."
+            )
+        for file in files:
+            yield from self._read(file, required, optional)
+
+    def _read(self, file: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Batch]:
+        where = str(Path(self.name, file.relative_to(self.path)))
+        self.files_read.add(file.resolve())
+        with reading(where, "table"):
+            with pa.input_stream(file) as stream:
+                head = stream.read(HEAD_BYTES)
+            if head.startswith(b"PAR1"):
+                yield from _parquet_batches(file, where, required, optional)
+            elif len(head) == HEAD_BYTES and (layout := _plain_layout(where, head)):
+                yield from _streamed_batches(
+                    file, layout, _positions(where, layout.names, required, optional)
+                )
+            else:
+                table = read_table(Source(where, open_source(file).data))
+                positions = _positions(where, table.names, required, optional)
+                if len(table.grid):
+                    columns = {name: _whole(pa.array(table.grid[i])) for name, i in positions.items()}
+                    yield Batch(where, columns, table.decimal)
+
+
+@contextmanager
+def open_folder(records: str | Path) -> Iterator[Folder]:
+    """A folder or zip archive of records, or a folder that holds nothing but one of those."""
+    path, name = Path(records).expanduser(), str(records)
+    if not path.exists():
+        raise InputError(f"There is no folder {records}. Check the path.")
+    with TemporaryDirectory(prefix="phenocast-") as private:
+        for depth in range(4):
+            if path.suffix.lower() == ".zip" and path.is_file():
+                path = _unzipped(path, name, Path(private, str(depth)))
+            if not path.is_dir():
+                raise InputError(f"{records} is a single file. Give the folder that holds all the tables.")
+            inside = _entries(path)
+            if len(inside) != 1 or inside[0].name == "data" or _FILE_NAME.fullmatch(inside[0].name.lower()):
+                break
+            path, name = inside[0], str(Path(name, inside[0].name))
+        yield Folder(path, name)
+
+
+def _entries(path: Path) -> list[Path]:
+    return sorted(entry for entry in path.glob("*") if not is_clutter(Path(entry.name)))
+
+
+def _unzipped(path: Path, name: str, target: Path) -> Path:
+    with reading(name, "zip archive"), zipfile.ZipFile(path) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        if size > shutil.disk_usage(target.parent).free / 2:
+            raise InputError(
+                f"{name} unpacks to {size >> 20:,} MiB, more than the temporary folder can spare. "
+                "Unpack it yourself and give the folder."
+            )
+        archive.extractall(target)
+    return target
+
+
+def _positions(
+    where: str, names: list[str], required: Sequence[str], optional: Sequence[str]
+) -> dict[str, int]:
+    """Where each wanted column stands. Case, spaces and punctuation in a name do not matter."""
+    keys = list(map(name_key, names))
+    for choices in required:
+        if not any(name_key(name) in keys for name in choices.split("|")):
+            raise InputError(
+                f"{where} has no column {' or '.join(map(repr, choices.split('|')))}; it has {listed(names)}. "
+                "Rename or add the column."
+            )
+    wanted = [name for choices in (*required, *optional) for name in choices.split("|")]
+    if twice := [name for name in wanted if keys.count(name_key(name)) > 1]:
+        raise InputError(f"{where} has two columns called {twice[0]!r}. Rename or remove one.")
+    return {name: keys.index(name_key(name)) for name in wanted if name_key(name) in keys}
+
+
+def _whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return column.cast(pa.string()) if pa.types.is_null(column.type) else column
+
+
+def _parquet_batches(
+    file: Path, where: str, required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Batch]:
+    names = parquet.read_schema(file).names
+    stored = {name: names[i] for name, i in _positions(where, names, required, optional).items()}
+    with parquet.ParquetFile(file, read_dictionary=list(stored.values()), pre_buffer=False) as reader:
+        for rows in reader.iter_batches(_BATCH_ROWS, columns=list(stored.values()), use_threads=False):
+            yield Batch(where, {name: _whole(rows[column]) for name, column in stored.items()})
+
+
+def _plain_layout(where: str, head: bytes) -> Table | None:
+    """The layout of a file that starts as UTF-8 with a full header on its first line."""
+    lines = head[: head.rfind(b"\n") + 1].removeprefix(codecs.BOM_UTF8)
+    if not lines or b"\0" in lines or lines.decode(errors="replace").encode() != lines:
+        return None
+    table = read_table(Source(where, lines[: lines.find(b"\n", len(lines) // 16) + 1]))
+    if table.text is None or table.preamble or table.text.separator == " ":
+        return None
+    tidy = all(len(row) == len(table.names) for row in table.head)
+    return table if tidy and f'{table.text.separator} "'.encode() not in lines else None
+
+
+def _streamed_batches(file: Path, layout: Table, positions: dict[str, int]) -> Iterator[Batch]:
+    assert layout.text is not None
+    lost = Counter[str]()
+
+    def skip(row: csv.InvalidRow) -> str:
+        if row.text.strip():
+            lost["wrong number of fields"] += 1 + row.text.count("\n")
+        return "skip"
+
+    names = list(map(str, range(len(layout.names))))
+    wanted = {name: names[i] for name, i in positions.items()}
+    # The OMOP vocabulary is published with tabs and bare quotation marks, so tabs alone imply no quoting.
+    quoted = layout.text.separator != "\t" or layout.text.data.startswith(b'"') or b'"\t' in layout.text.data
+    with pa.input_stream(file) as stream:
+        reader = csv.open_csv(
+            stream,
+            csv.ReadOptions(column_names=names, skip_rows=1, block_size=_BLOCK_BYTES, use_threads=False),
+            csv.ParseOptions(
+                delimiter=layout.text.separator,
+                quote_char=quoted and '"',
+                newlines_in_values=True,
+                invalid_row_handler=skip,
+            ),
+            csv.ConvertOptions(
+                include_columns=list(wanted.values()),
+                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.binary())),
+            ),
+        )
+        for rows in reader:
+            columns = {name: _decoded(layout.name, rows[column]) for name, column in wanted.items()}
+            yield Batch(layout.name, columns, layout.decimal, dict(lost))
+            lost.clear()
+
+
+def _decoded(where: str, column: pa.DictionaryArray) -> pa.Array:
+    try:
+        values = column.dictionary.cast(pa.string())
+    except pa.ArrowInvalid:
+        raise InputError(f"{where} starts as UTF-8 but holds other text later. Save it as UTF-8.") from None
+    return pa.DictionaryArray.from_arrays(
+        column.indices, pc.if_else(pc.equal(values, ""), None, values), safe=False
+    )

@@ -1,0 +1,200 @@
+"""A prediction task: who is in the cohort, what counts as an event, and what predicts it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from phenocast.errors import InputError, suggestion
+
+BUILT_IN = Path(__file__).parent / "tasks"
+MOST_SETS = 62  # membership of the code sets, or of the drug sets, is kept in the bits of one integer
+
+EncounterType = Literal["outpatient", "inpatient", "emergency", "observation"]
+DateOrder = Literal["day-first", "month-first"]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+Word = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"\w")]
+Days = Annotated[int, Field(ge=0, le=50_000)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class CodeSet(_Strict):
+    """Diagnosis codes by system. A final `*` stands for any ending; `other` matches in every system."""
+
+    icd9: tuple[Word, ...] = ()
+    icd10: tuple[Word, ...] = ()
+    snomed: tuple[Word, ...] = ()
+    other: tuple[Word, ...] = ()
+
+
+class Lab(_Strict):
+    """One test. `units` holds what a value in each other unit is multiplied by."""
+
+    unit: str = ""
+    range: tuple[float, float] = (float("-inf"), float("inf"))
+    names: tuple[Word, ...] = ()  # further names, and LOINC codes
+    omop: tuple[int, ...] = ()  # concept ids, for exports that lack the concept table
+    units: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+
+
+class CohortRule(_Strict):
+    """With no `codes`, every patient enters at the first encounter."""
+
+    codes: tuple[Name, ...] = ()
+    min_dates: int = Field(1, ge=1, le=1000)
+    one_of_them: tuple[EncounterType, ...] = ()
+    min_age: int = Field(0, ge=0, le=150)
+    subtypes: dict[Name, Name] = {}  # label: code set
+    mixed_subtype: Name = "mixed"
+
+
+class EncounterEvent(_Strict):
+    kind: Literal["encounter"]
+    types: tuple[EncounterType, ...] = Field(min_length=1)
+    codes: tuple[Name, ...] = ()
+
+
+class DiagnosisEvent(_Strict):
+    kind: Literal["diagnosis"]
+    codes: tuple[Name, ...] = Field(min_length=1)
+
+
+class PrescriptionEvent(_Strict):
+    kind: Literal["prescription"]
+    drugs: tuple[Name, ...] = Field(min_length=1)
+    oral: bool = False
+    min_days_supply: Days = 0
+    unless_codes: tuple[Name, ...] = ()
+    unless_days_before: Days = 0
+
+
+class DeathEvent(_Strict):
+    kind: Literal["death"]
+
+
+Event = Annotated[
+    EncounterEvent | DiagnosisEvent | PrescriptionEvent | DeathEvent, Field(discriminator="kind")
+]
+
+
+class Predictors(_Strict):
+    demographics: tuple[Literal["age", "sex", "race"], ...] = ("age", "sex", "race")
+    drugs: tuple[Name, ...] = ()
+    diagnoses: tuple[Name, ...] = ()
+    previous_episodes: Name | None = None  # the name of the column that counts them
+    labs: dict[Name, Lab] = {}
+
+    @property
+    def lab_columns(self) -> list[str]:
+        return [lab + suffix for lab in self.labs for suffix in ("", "_mean", "_max")]
+
+
+class Task(_Strict):
+    """What a task's YAML file holds."""
+
+    description: str = ""
+    horizon_days: Annotated[Days, Field(ge=1)]
+    episode_gap_days: Days = 0
+    min_followup_days: Days = 0
+    require_lab: bool = False
+    lab_current_days: Days = 0
+    date_order: DateOrder | None = None
+    meds_codes: dict[re.Pattern[str], str] = {}
+    codes: dict[Name, CodeSet] = Field({}, max_length=MOST_SETS)
+    drugs: dict[Name, tuple[Word, ...]] = Field({}, max_length=MOST_SETS)
+    cohort: CohortRule = CohortRule()
+    events: tuple[Event, ...] = Field(min_length=1)
+    predictors: Predictors = Predictors()
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        predictors = self.predictors
+        codes = [*self.cohort.codes, *self.cohort.subtypes.values(), *predictors.diagnoses]
+        drugs = list(predictors.drugs)
+        for event in self.events:
+            codes += [*getattr(event, "codes", ()), *getattr(event, "unless_codes", ())]
+            drugs += getattr(event, "drugs", ())
+        for section, used, defined in (("codes", codes, self.codes), ("drugs", drugs, self.drugs)):
+            for name in used:
+                if name not in defined:
+                    raise ValueError(f"{name!r} is not defined under '{section}'")
+        columns = ["patient_id", "date", "outcome", *predictors.demographics, *predictors.lab_columns]
+        columns += [*predictors.drugs, *predictors.diagnoses, predictors.previous_episodes or ""]
+        for name, count in Counter(map(str.lower, columns)).items():
+            if count > 1 or name.startswith("info_"):
+                raise ValueError(f"the column name {name!r} is taken or starts with 'info_'; rename it")
+        return self
+
+    def events_of(self, kind: str) -> list[Any]:
+        return [event for event in self.events if event.kind == kind]
+
+    def code_bits(self, names: Iterable[str]) -> int:
+        return bits(self.codes, names)
+
+    def drug_bits(self, names: Iterable[str]) -> int:
+        return bits(self.drugs, names)
+
+
+def bits(choices: Iterable[str], chosen: Iterable[str]) -> int:
+    """An integer with bit i set when the i-th choice is chosen."""
+    chosen = set(chosen)
+    return sum(1 << position for position, name in enumerate(choices) if name in chosen)
+
+
+def load_task(task: str | Path | Task = "ibd-flare", settings: Mapping[str, Any] | None = None) -> Task:
+    """A built-in task or a YAML file, with `settings` such as {"cohort.min_age": 16} laid over it."""
+    content = task.model_dump(mode="json") if isinstance(task, Task) else _read(task)
+    for key, value in (settings or {}).items():
+        _set(content, key, value)
+    try:
+        return Task.model_validate(content)
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc'])) or 'the task'}: {problem['msg']}"
+            for problem in error.errors()[:3]
+        )
+        name = "The task" if isinstance(task, Task) else f"Task {task}"
+        raise InputError(f"{name} is not valid. Correct {problems}.") from error
+
+
+def _read(task: str | Path) -> dict[str, Any]:
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"))}
+    path = built_in.get(str(task), Path(task))
+    if not path.is_file():
+        raise InputError(f"There is no task or file {str(task)!r}. {suggestion(str(task), built_in)}")
+    content = _parse(path.read_bytes(), f"Task {task}")
+    if not isinstance(content, dict):
+        raise InputError(
+            f"Task {task} must hold keys and values. Start from a copy of {built_in['ibd-flare']}."
+        )
+    return content
+
+
+def _parse(source: str | bytes, what: str) -> Any:
+    try:  # BaseLoader keeps every value as text, so that the codes 556.10 and 010 are not taken for numbers
+        return yaml.load(source, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{what} is not valid YAML: {error}") from error
+
+
+def _set(content: Any, key: str, value: Any) -> None:
+    path = key.replace("-", "_").split(".")
+    if path[0] not in Task.model_fields:
+        raise InputError(f"A task has no setting {key!r}. {suggestion(key, Task.model_fields)}")
+    if isinstance(value, str):
+        value = _parse(value, f"The value of {key}")
+    try:
+        for step in path[:-1]:
+            content = content[int(step)] if isinstance(content, list) else content.setdefault(step, {})
+        content[int(path[-1]) if isinstance(content, list) else path[-1]] = value
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"A task has no setting {key!r}. Write a path such as cohort.min_age or events.1.oral."
+        ) from error

@@ -1,0 +1,168 @@
+"""What the words in records mean: encounter types, sex, race, codes, drugs, tests and units."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from typing import get_args
+
+from phenocast.records.task import EncounterType, Task, bits
+
+UNUSED = -1  # a test that the task does not name
+
+_MISSING = {
+    "",
+    "na",
+    "n a",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "unk",
+    "unknown",
+    "missing",
+    "not collected",
+    "declined",
+}
+_ENCOUNTERS = {
+    "outpatient": "op, ambulatory, amb, office, clinic, urgent care, day surgery, telehealth, wellness",
+    "inpatient": "ip, imp, erip, admission, hospitalization, hospitalisation",
+    "emergency": "er, ed, emer, a e, emergency room, emergency department",
+    "observation": "obs",
+}
+_SEXES = {"female": "f, woman", "male": "m, man"}
+_RACES = {
+    "white": "caucasian",
+    "black": "african american, black african american, black or african american",
+}
+_ORAL = {"oral", "orally", "po", "mouth", "enteral"}
+_NOT_ORAL = re.compile(
+    r"\b(cream|ointment|lotion|gel|topical|foam|enema|rectal|suppositor|ophthal|eye|otic|nasal|spray|inhal"
+    r"|nebul|actuat|formoterol|inj|iv\b|im\b|intra|solu medrol|solu cortef|depo|succ)"
+)
+_SYSTEMS = {"icd9": r"(icd )?0?9\b", "icd10": r"(icd )?10\b", "snomed": r"snomed|sct"}
+_SHAPES = {"icd9": r"\d{3,5}|V\d{2,4}|E\d{3,4}", "icd10": r"[A-Z]\d[\dA-Z]{1,5}", "snomed": r"\d{6,18}"}
+_SPECIMEN = re.compile(r"^(serum|plasma) | (serum|plasma|blood|level)$")
+_UNIT_SPELLINGS = (
+    (r"[\s\[\]]|^x|cells|\{.*\}|^#", ""),
+    (r"μ|mc(?=[glm])|micro", "u"),
+    (r"(?<=10)[*e^]+(?=\d)|(?<=m)\^", ""),
+    (r"^(k|thou|thous|thousand|1000)/", "103/"),
+    (r"/(mm3|cumm|cmm)$", "/ul"),
+)
+
+
+def words(text: str | None) -> str:
+    """Lower-case words and numbers with one space between them."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", text or "").casefold()))
+
+
+def is_missing(text: str | None) -> bool:
+    return words(text) in _MISSING
+
+
+def _standard(text: str | None, synonyms: dict[str, str]) -> str | None:
+    said = words(text)
+    if said in _MISSING:
+        return None
+    return next((name for name, others in synonyms.items() if said in others.split(", ")), said)
+
+
+def sex(text: str | None) -> str | None:
+    return _standard(text, _SEXES)
+
+
+def race(text: str | None) -> str | None:
+    return _standard(text, _RACES)
+
+
+def type_bits(types: Iterable[str]) -> int:
+    return bits(get_args(EncounterType), types)
+
+
+def encounter_type(text: str | None) -> int:
+    """The type's bit, or 0 when it is unknown."""
+    said = re.sub(r" (visit|encounter|stay|patient)$", "", words(text).replace("out patient", "outpatient"))
+    return type_bits([_standard("inpatient" if said == "in" else said, _ENCOUNTERS) or ""])
+
+
+def is_oral(name: str | None, route: str | None) -> bool:
+    """By the route or, when there is none, unless the name tells of another form."""
+    if is_missing(route):
+        return not _NOT_ORAL.search(words(name))
+    return bool(_ORAL.intersection(words(route).replace("p o", "po").split()))
+
+
+def _bare_code(code: str) -> str:
+    """No dot, spaces or case. A number before a dot has ICD-9's three digits, whatever a spreadsheet did."""
+    category, dot, rest = "".join(code.upper().split()).partition(".")
+    if dot and category.isdecimal():
+        category = category.lstrip("0").zfill(3)
+    return category + rest.replace(".", "")
+
+
+def _unit(text: str | None) -> str:
+    unit = unicodedata.normalize("NFKC", text or "").casefold()
+    for spelling, plain in _UNIT_SPELLINGS:
+        unit = re.sub(spelling, plain, unit)
+    return unit
+
+
+class Vocabulary:
+    """A task's code sets, drug sets and labs, matched against what records say. Answers are remembered."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._labs = {
+            words(name): position
+            for position, (column, lab) in enumerate(task.predictors.labs.items())
+            for name in (column, *lab.names)
+        }
+        self._factors = [
+            {_unit(unit): factor for unit, factor in {**lab.units, lab.unit: 1.0}.items()}
+            for lab in task.predictors.labs.values()
+        ]
+        self._codes = {
+            (name, system): re.compile(
+                "|".join(re.escape(_bare_code(code)) for code in codes).replace(r"\*", ".*")
+            )
+            for name, code_set in task.codes.items()
+            for system, codes in code_set
+            if codes
+        }
+        self._drugs = {
+            name: re.compile(rf"\b({'|'.join(map(words, drugs))})\b")
+            for name, drugs in task.drugs.items()
+            if drugs
+        }
+        self.code_sets = cache(self._code_sets)
+        self.drug_sets = cache(self._drug_sets)
+        self.lab = cache(self._lab)
+        self.factor = cache(self._factor)
+
+    def _code_sets(self, code: str | None, system: str | None = None) -> int:
+        """Bits for the sets that hold a code. Where no known system is stated, the code's shape tells it."""
+        code = _bare_code(code or "")
+        stated = [name for name, spelling in _SYSTEMS.items() if re.search(rf"\b({spelling})", words(system))]
+        systems = stated or [name for name, shape in _SHAPES.items() if re.fullmatch(shape, code)]
+        return self._task.code_bits(
+            name
+            for (name, of), codes in self._codes.items()
+            if of in (*systems, "other") and codes.fullmatch(code)
+        )
+
+    def _drug_sets(self, name: str | None) -> int:
+        said = words(name)
+        return self._task.drug_bits(drugs for drugs, names in self._drugs.items() if names.search(said))
+
+    def _lab(self, test: str | None) -> int:
+        said = words(test).removeprefix("loinc ")
+        return self._labs.get(said, self._labs.get(_SPECIMEN.sub("", said), UNUSED))
+
+    def _factor(self, test: str | None, unit: str | None) -> float:
+        """What converts a result to the task's unit, which a result with no unit is taken to have."""
+        if (lab := self.lab(test)) == UNUSED:
+            return float("nan")
+        factors = self._factors[lab]
+        unstated = is_missing(unit) and "%" not in (unit or "")
+        return factors.get(_unit(unit), 1.0 if unstated or list(factors) == [""] else float("nan"))
