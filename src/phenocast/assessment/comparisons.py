@@ -12,8 +12,8 @@ from phenocast.stats.venkatraman import venkatraman_paired
 PERMUTATIONS = 499
 _PERMUTED_ROWS = 10_000
 PERMUTED = (
-    f"Venkatraman's test compares whole curves by {PERMUTATIONS} permutations of subjects, on the first repeat "
-    f"and at most about {_PERMUTED_ROWS:,} samples."
+    f"Venkatraman's test compares whole curves by {PERMUTATIONS} permutations of subjects, on the first "
+    f"repeat and at most about {_PERMUTED_ROWS:,} samples."
 )
 
 
@@ -38,8 +38,8 @@ def comparisons(performances: dict[str, Performance], seed: int) -> list[Exhibit
             ).p
         rows.append(row)
     caption = (
-        f"Paired differences in AUROC from {best} on the same folds. An interval that includes 0 leaves the order "
-        "open. Nothing is adjusted for the number of comparisons."
+        f"Paired differences in AUROC from {best} on the same folds. An interval that includes 0 leaves the "
+        "order open. Nothing is adjusted for the number of comparisons."
     )
     if winner.scored.binary:
         caption += f" DeLong's test is clustered by subject. {PERMUTED}"

@@ -97,8 +97,8 @@ def _calibration(lines: Lines, hue: str) -> Exhibit:
     table = pd.concat(parts).rename(columns={"predicted": x, "observed": y})
     top = min(1.0, np.ceil(table[[x, "high"]].to_numpy().max() * 10) / 10)
     caption = (
-        "Samples in equal groups by predicted probability, with 95% bands. On the diagonal, a probability can "
-        "be read as a risk."
+        "Samples in equal groups by predicted probability, with 95% bands. On the diagonal, a probability "
+        "can be read as a risk."
     )
     return Exhibit(
         "calibration",

@@ -81,8 +81,9 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
     findings = [*_signal(corrected), *_calibration(winner)]
     if skipped:
         message = (
-            f"{skipped} of {len(evaluation.folds)} test folds hold one class, so they have no AUROC and are left "
-            "out of its mean. Fewer folds, or folds that each hold both classes, would use every sample."
+            f"{skipped} of {len(evaluation.folds)} test folds hold one class, so they have no AUROC and are "
+            "left out of its mean. Fewer folds, or folds that each hold both classes, would use every "
+            "sample."
         )
         findings.append(Finding("one-class-folds", message))
     return Assessment(evaluation, performances, best, corrected, threshold, summary, exhibits, findings)
@@ -130,7 +131,7 @@ def _calibration(performance: Performance) -> list[Finding]:
     if slope.low > 1.25 or slope.high < 0.8:
         faults.append(f"too {'timid' if slope.estimate > 1 else 'extreme'} (slope {slope.text()}, ideally 1)")
     message = (
-        f"The predicted probabilities are {' and '.join(faults)}. The ranking is unaffected. Recalibrate before "
-        "quoting them as risks; if only the prevalence differs, predict --prevalence does so."
+        f"The predicted probabilities are {' and '.join(faults)}. The ranking is unaffected. Recalibrate "
+        "before quoting them as risks; if only the prevalence differs, predict --prevalence does so."
     )
     return [Finding("miscalibrated", message)] if faults else []

@@ -18,8 +18,9 @@ _MOST_LEVELS = 12
 _MOST_CONFOUNDERS = 2
 _SHOWN = ("auroc", "sensitivity", "specificity", "calibration_intercept")
 _CAPTION = (
-    "The best recipe's held-out predictions within each group, pooled over folds, with 95% intervals. Groups of "
-    f"fewer than {FEWEST_TO_NAME} subjects, and all but a column's {_MOST_LEVELS} largest, are not shown."
+    "The best recipe's held-out predictions within each group, pooled over folds, with 95% intervals. "
+    f"Groups of fewer than {FEWEST_TO_NAME} subjects, and all but a column's {_MOST_LEVELS} largest, are "
+    "not shown."
 )
 
 

@@ -28,8 +28,8 @@ def metric_tables(performances: dict[str, Performance], classes: tuple[str, ...]
         caption += "Each sample is called at a threshold that was set without it."
         return [Exhibit("metrics", "Performance", caption, overall)]
     caption += (
-        "Each sample is called as its likeliest class. Accuracy, MCC, Brier score and log loss take all classes "
-        "at once; the others are means over classes (macro averages)."
+        "Each sample is called as its likeliest class. Accuracy, MCC, Brier score and log loss take all "
+        "classes at once; the others are means over classes (macro averages)."
     )
     label, first = next(iter(performances.items()))
     by_class = table({name: (first, f"/{code}") for code, name in enumerate(classes)})
@@ -71,8 +71,9 @@ def recalibration(scored: Scored) -> list[Exhibit]:
     ]
     names = ["Update", "Intercept", "Slope", "Mean predicted", "Observed", "Brier score"]
     caption = (
-        "Updated log-odds are the intercept plus the slope times the model's log-odds. Updates are fitted and "
-        "scored on this cohort, so their Brier scores are slightly optimistic. No other result uses them."
+        "Updated log-odds are the intercept plus the slope times the model's log-odds. Updates are fitted "
+        "and scored on this cohort, so their Brier scores are slightly optimistic. No other result uses "
+        "them."
     )
     return [
         Exhibit("recalibration", "Recalibration to this cohort", caption, pd.DataFrame(rows, columns=names))

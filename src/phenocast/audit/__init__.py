@@ -3,6 +3,7 @@
 from phenocast.assessment import Assessment
 from phenocast.audit.batches import across_batches
 from phenocast.audit.covariates import added_value
+from phenocast.audit.forward import forward_in_time
 from phenocast.audit.probe import Audit, Probe
 from phenocast.audit.splitting import by_group, by_sample
 from phenocast.evaluation import Evaluation
@@ -16,7 +17,7 @@ def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None 
     result = Audit()
     if evaluation.recipes:
         probe = Probe(evaluation, assessment.best, runner or Runner())
-        for question in (by_sample, by_group, added_value, across_batches):
+        for question in (by_sample, by_group, added_value, across_batches, forward_in_time):
             answer = question(probe)
             result.findings.extend(answer.findings)
             result.exhibits.extend(answer.exhibits)

@@ -35,8 +35,8 @@ def across_batches(probe: Probe) -> Audit:
     folds = [fold for fold in left_out if _can_train(cohort, fold.train, 2) and np.ptp(cohort.y[fold.test])]
     if not folds:
         message = (
-            f"No {name!r} could be left out and scored: each lacks a class, or leaves too few other subjects to "
-            f"train on. This cohort cannot show whether the model works in a new {name}."
+            f"No {name!r} could be left out and scored: each lacks a class, or leaves too few other "
+            f"subjects to train on. This cohort cannot show whether the model works in a new {name}."
         )
         return Audit([Finding("batch-transfer", message)])
     scored = scored_folds(cohort, probe.refit(cohort, folds, f"leaving out one {name}"))
@@ -61,8 +61,8 @@ def across_batches(probe: Probe) -> Audit:
         f"Expect the lower figure in a new {name}." if drops else f"Quote this figure for a new {name}."
     )
     caption = (
-        f"Each is scored by a model trained on all the others, from {probe.scope}. Intervals count subjects, and "
-        f"not the variation from one {name} to the next."
+        f"Each is scored by a model trained on all the others, from {probe.scope}. Intervals count "
+        f"subjects, and not the variation from one {name} to the next."
     )
     scores = {**each, "Mean": overall.auroc}
     figure = auroc_figure("leave-one-batch-out", f"Leaving out {unit}", caption, f"Held-out {name}", scores)
@@ -104,8 +104,8 @@ def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhi
     for side in ("Trained on", "Tested on"):
         table[side] = np.array(batches.names)[table[side]]
     caption = (
-        f"AUROC of a model trained on one {name} alone. The diagonal is {_WITHIN_FOLDS}-fold cross-validation "
-        f"within it. Training needs {FEWEST_TO_NAME} subjects of each class."
+        f"AUROC of a model trained on one {name} alone. The diagonal is {_WITHIN_FOLDS}-fold "
+        f"cross-validation within it. Training needs {FEWEST_TO_NAME} subjects of each class."
     )
     title = f"From one {name} to another"
     return [

@@ -24,12 +24,15 @@ def added_value(probe: Probe) -> Audit:
         "Report the gain beside the score." if gain.low > 0 else "Do not credit the score to the microbiome."
     )
     message = (
-        f"{answer} {listed(cohort.clinical.columns)}. The AUROC is {covariates.auroc.estimate:.2f} with covariates "
-        f"only, {taxa.auroc.estimate:.2f} with taxa only and {both.auroc.estimate:.2f} with both, a paired gain of "
-        f"{gain.text(3, signed=True)} over the covariates ({probe.scope}). {advice}"
+        f"{answer} {listed(cohort.clinical.columns)}. The AUROC is {covariates.auroc.estimate:.2f} with "
+        f"covariates only, {taxa.auroc.estimate:.2f} with taxa only and {both.auroc.estimate:.2f} with "
+        f"both, a paired gain of {gain.text(3, signed=True)} over the covariates ({probe.scope}). {advice}"
     )
     scores = {"Covariates only": covariates.auroc, "Taxa only": taxa.auroc, "Both": both.auroc}
-    caption = f"The same folds with each set of predictors, from {probe.scope}. Adding taxa to covariates gains {gain.text(3, signed=True)}."
+    caption = (
+        f"The same folds with each set of predictors, from {probe.scope}. Adding taxa to covariates gains "
+        f"{gain.text(3, signed=True)}."
+    )
     if recipe is not probe.recipe:
         caption += " Covariates alone were fitted by ridge."
     numbers = {"covariates_only": covariates.auroc, "taxa_only": taxa.auroc, "both": both.auroc, "gain": gain}

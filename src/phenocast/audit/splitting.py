@@ -20,8 +20,8 @@ def by_sample(probe: Probe) -> Audit:
     if sizes.max() == 1:
         return Audit()
     message = (
-        f"{(sizes > 1).sum():,} of {len(sizes):,} subjects have more than one sample (up to {sizes.max():,}). "
-        "Each subject was kept in one fold, so nothing needs to be done."
+        f"{(sizes > 1).sum():,} of {len(sizes):,} subjects have more than one sample (up to "
+        f"{sizes.max():,}). Each subject was kept in one fold, so nothing needs to be done."
     )
     unlinked = replace(probe.cohort, subjects=np.arange(len(probe.cohort)))
     worth_refitting = sizes.sum() > 1.02 * len(sizes)
@@ -33,8 +33,8 @@ def by_sample(probe: Probe) -> Audit:
         f"{probe.safe.auroc.estimate:.2f} by subject ({probe.scope}). Only the latter holds for new patients."
     )
     caption = (
-        "A split by sample tests on people that the model has already seen, so it is shown only for comparison. "
-        f"From {probe.scope}."
+        "A split by sample tests on people that the model has already seen, so it is shown only for "
+        f"comparison. From {probe.scope}."
     )
     scores = {"By subject (safe)": probe.safe.auroc, "By sample (leaks)": leaky.auroc}
     return Audit(

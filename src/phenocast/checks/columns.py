@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def levels(values: pd.Series, n_bins: int = 4) -> Levels:
         edges = np.unique(known[len(known) * np.arange(1, n_bins) // n_bins])
         codes = np.where(values.isna(), -1, np.searchsorted(edges, values.to_numpy(), side="right"))
         ends = [_shown(edge) for edge in edges]
-        between = (f"{low} to under {high}" for low, high in zip(ends, ends[1:], strict=False))
+        between = (f"{low} to under {high}" for low, high in pairwise(ends))
         names = [f"under {ends[0]}", *between, f"{ends[-1]} or more"]
     else:
         codes, distinct = pd.factorize(values, sort=True)

@@ -48,9 +48,10 @@ def confounding_findings(cohort: Cohort) -> list[Finding]:
     findings = [
         Finding(
             "outcome-fixed-by-group",
-            f"Column {found.name!r} forms {found.n_groups:,} groups that fix the outcome: two subjects of one "
-            f"group agree {found.agreement:.0%} of the time, against {found.chance:.0%} by chance. A model can "
-            f"score well by recognising the group. Keep groups whole with {option('--subject', [found.name])}.",
+            f"Column {found.name!r} forms {found.n_groups:,} groups that fix the outcome: two subjects of "
+            f"one group agree {found.agreement:.0%} of the time, against {found.chance:.0%} by chance. A "
+            "model can score well by recognising the group. Keep groups whole with "
+            f"{option('--subject', [found.name])}.",
         )
         for found in groupings
     ]
@@ -59,8 +60,8 @@ def confounding_findings(cohort: Cohort) -> list[Finding]:
     findings += [_confounded(cohort, found) for found in confounders[:_MOST_FINDINGS]]
     if rest := [found.name for found in tracking if found not in confounders[:_MOST_FINDINGS]]:
         message = (
-            f"Not used as predictors, but closely tied to the outcome: {listed(rest)}. That is harmless for a "
-            "column that restates or follows the outcome. If one describes how samples were collected or "
+            f"Not used as predictors, but closely tied to the outcome: {listed(rest)}. That is harmless for "
+            "a column that restates or follows the outcome. If one describes how samples were collected or "
             "processed, the model cannot tell it from the disease; name it with --batch."
         )
         findings.append(Finding("column-tracks-outcome", message, "note"))

@@ -113,6 +113,7 @@ def _taxon_findings(abundance: Abundance, y: Array) -> list[Finding]:
     others = f", and {len(findings) - 1:,} more do about as well" if len(findings) > 1 else ""
     message = (
         f"Feature {name!r} alone gives an AUROC of {area:.2f}{others}. That is rare in biology: rule out a "
-        f"contaminant, a spike-in or a copy of the outcome, and if so remove it with {option('--exclude', [name])}."
+        "contaminant, a spike-in or a copy of the outcome, and if so remove it with "
+        f"{option('--exclude', [name])}."
     )
     return [Finding("suspicious-predictor", message, "leak" if len(findings) <= _MOST_LEADERS else "warning")]

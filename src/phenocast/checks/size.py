@@ -18,9 +18,10 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
     depth, findings = cohort.abundance.totals, []
     if shallow := int((depth < _FEWEST_READS).sum()):
         message = (
-            f"{shallow:,} of {len(cohort):,} samples have fewer than {_FEWEST_READS:,} reads (the lowest has "
-            f"{depth.min():,.0f}; the median is {np.median(depth):,.0f}). They were kept, but their profiles are "
-            "noisy. Remove them from the table if such samples would be sequenced again in practice."
+            f"{shallow:,} of {len(cohort):,} samples have fewer than {_FEWEST_READS:,} reads (the lowest "
+            f"has {depth.min():,.0f}; the median is {np.median(depth):,.0f}). They were kept, but their "
+            "profiles are noisy. Remove them from the table if such samples would be sequenced again in "
+            "practice."
         )
         findings.append(Finding("low-depth", message, "warning" if shallow > len(cohort) / 50 else "note"))
     subjects = class_subjects(cohort)
@@ -31,9 +32,10 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
         if area - 0.5 >= max(3 * error, 0.15):
             inside, outside = np.median(depth[cohort.y == code]), np.median(depth[cohort.y != code])
             message = (
-                f"Read depth tracks the outcome: alone it gives an AUROC of {area:.2f} (median {inside:,.0f} reads "
-                f"in {cohort.classes[code]}, {outside:,.0f} in the rest). Deeper samples show more taxa, which a "
-                "model can learn. Check whether the classes were sequenced apart, and repeat on a rarefied table."
+                f"Read depth tracks the outcome: alone it gives an AUROC of {area:.2f} (median "
+                f"{inside:,.0f} reads in {cohort.classes[code]}, {outside:,.0f} in the rest). Deeper "
+                "samples show more taxa, which a model can learn. Check whether the classes were sequenced "
+                "apart, and repeat on a rarefied table."
             )
             return [*findings, Finding("depth-confounded", message)]
     return findings
@@ -43,18 +45,18 @@ def size_findings(cohort: Cohort) -> list[Finding]:
     subjects = class_subjects(cohort)
     if (fewest := int(subjects.min())) < _FEWEST_EVENTS:
         message = (
-            f"Class {cohort.classes[subjects.argmin()]!r} has only {fewest} subject{'s' * (fewest != 1)}. Below "
-            f"{_FEWEST_EVENTS}, scores, thresholds and lists of features change much from one cohort to the next. "
-            "Quote the intervals, and treat the result as a pilot."
+            f"Class {cohort.classes[subjects.argmin()]!r} has only {fewest} subject{'s' * (fewest != 1)}. "
+            f"Below {_FEWEST_EVENTS}, scores, thresholds and lists of features change much from one cohort "
+            "to the next. Quote the intervals, and treat the result as a pilot."
         )
         return [Finding("small-sample", message)]
     if cohort.kind == "clinical" and len(cohort.classes) == 2:
         n_subjects, (parameters, needed) = cohort.groups.max() + 1, riley_size(cohort)
         if n_subjects < needed:
             message = (
-                f"For {parameters:,} candidate parameters, Riley's criteria ask for {needed:,} subjects if the signal "
-                f"is modest; there are {n_subjects:,}. The scores here are still honest, but fewer predictors "
-                "(--features) or more subjects would give a steadier model."
+                f"For {parameters:,} candidate parameters, Riley's criteria ask for {needed:,} subjects if "
+                f"the signal is modest; there are {n_subjects:,}. The scores here are still honest, but "
+                "fewer predictors (--features) or more subjects would give a steadier model."
             )
             return [Finding("small-sample", message, "note")]
     return []

@@ -1,0 +1,44 @@
+"""Everything that a report is written from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from phenocast.assessment import Assessment
+from phenocast.cohort import Cohort
+from phenocast.exhibit import Exhibit
+from phenocast.findings import Finding
+
+_SEVERITIES = ("leak", "warning", "note")
+
+
+@dataclass(frozen=True)
+class ReportContent:
+    assessment: Assessment
+    findings: Sequence[Finding] = ()  # all of them, the assessment's own included
+    explanations: Sequence[Exhibit] = ()  # of the best recipe
+    audit_exhibits: Sequence[Exhibit] = ()  # the audit's, and drift from the training cohort
+    recipe_exhibits: Sequence[Exhibit] = ()
+    notes: Sequence[str] = ()  # beyond those of the cohort and its folds
+    methods: Mapping[str, str] = field(default_factory=dict)  # each recipe's sentences, by label
+    config: Mapping[str, Any] = field(default_factory=dict)  # as in config.yaml
+    simulated: bool = False
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.assessment.evaluation.cohort
+
+    @property
+    def external(self) -> bool:
+        """Whether a saved model was scored, and nothing fitted."""
+        return self.assessment.evaluation.folds.scheme == "external"
+
+    @property
+    def ranked_findings(self) -> list[Finding]:
+        """Each finding once, the gravest first."""
+        distinct = dict.fromkeys([*self.findings, *self.assessment.findings])
+        return sorted(distinct, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    @property
+    def all_notes(self) -> list[str]:
+        return list(dict.fromkeys([*self.cohort.notes, *self.assessment.evaluation.folds.notes, *self.notes]))

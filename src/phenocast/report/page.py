@@ -1,0 +1,154 @@
+"""report.html and the figures/ folder."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from phenocast.assessment.performance import METRICS
+from phenocast.exhibit import Exhibit
+from phenocast.report.cells import Cells, cells
+from phenocast.report.conclusion import verdict
+from phenocast.report.content import ReportContent
+from phenocast.report.methods import AUTHORS_ITEMS, methods_paragraph, tripod_items
+from phenocast.report.tables import write_csv
+
+# The assessment's exhibits by the start of their names; the rest go under Performance.
+_SECTION_OF = {"operating": "threshold", "subgroup": "subgroups", "batches": "subgroups", "cohort": "cohort"}
+_NOT_SETTINGS = ("table", "metadata", "taxonomy", "where")  # paths and row filters could hold ids
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An exhibit on the page: a figure, or else a table."""
+
+    exhibit: Exhibit
+    stem: str
+    number: int
+    table: Cells | None = None
+    image: str = ""  # base64 SVG
+    width: float = 0.0  # inches
+
+
+def write_report(content: ReportContent, folder: str | Path) -> None:
+    """Write report.html, and under figures/ each exhibit's numbers as CSV and each figure as SVG."""
+    figures = Path(folder, "figures")
+    figures.mkdir(parents=True, exist_ok=True)
+    exhibits: dict[str, list[Exhibit]] = {
+        "performance": [],
+        "threshold": [],
+        "audit": list(content.audit_exhibits),
+        "subgroups": [],
+        "features": list(content.explanations),
+        "recipe": list(content.recipe_exhibits),
+        "cohort": [],
+    }
+    for exhibit in content.assessment.exhibits:
+        starts = (section for start, section in _SECTION_OF.items() if exhibit.name.startswith(start))
+        exhibits[next(starts, "performance")].append(exhibit)
+    sections: dict[str, list[Shown]] = {section: [] for section in exhibits}
+    for section, shown in _save(exhibits, figures):
+        sections[section].append(shown)
+
+    script = _asset("slider.js")
+    page = _template("report.html").render(
+        **_overview(content),
+        sections=sections,
+        slider=_slider(content, sections["threshold"]),
+        methods=methods_paragraph(content),
+        tripod=tripod_items(content),
+        authors_items=AUTHORS_ITEMS,
+        settings=list(_settings(content.config)),
+        style=_asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    Path(folder, "report.html").write_text(page, encoding="utf-8", newline="\n")
+
+
+def notebook_summary(content: ReportContent) -> str:
+    """The verdict, main metrics and findings as an HTML fragment with no script or style sheet."""
+    return _template("notebook.html").render(**_overview(content))
+
+
+def _overview(content: ReportContent) -> dict[str, Any]:
+    assessment = content.assessment
+    binary = len(content.cohort.classes) == 2
+    names = ("sensitivity", "specificity", "brier") if binary else ("accuracy", "f1", "mcc")
+    headline = {"AUROC": assessment.corrected} | {
+        METRICS[name]: assessment.winner.metrics[name] for name in names
+    }
+    return {
+        "content": content,
+        "cohort": content.cohort,
+        "summary": assessment.summary,
+        "verdict": verdict(content),
+        "headline": headline,
+        "findings": content.ranked_findings,
+    }
+
+
+def _save(exhibits: dict[str, list[Exhibit]], folder: Path) -> Iterator[tuple[str, Shown]]:
+    from phenocast.report.figures import draw  # matplotlib is slow to import, and notebooks do without it
+
+    stems: set[str] = set()
+    n_tables = n_figures = 0
+    for section, exhibit in ((section, one) for section, some in exhibits.items() for one in some):
+        if exhibit.table.empty:
+            continue
+        stem = re.sub(r"[^a-z0-9]+", "-", exhibit.name.lower()).strip("-")
+        stem += f"-{len(stems)}" * (stem in stems)
+        stems.add(stem)
+        write_csv(exhibit.table, folder / f"{stem}.csv")
+        if exhibit.kind == "table":
+            n_tables += section != "threshold"
+            yield section, Shown(exhibit, stem, n_tables, cells(exhibit.table))
+        else:
+            n_figures += 1
+            svg, width = draw(exhibit)
+            (folder / f"{stem}.svg").write_bytes(svg)
+            yield section, Shown(exhibit, stem, n_figures, image=base64.b64encode(svg).decode(), width=width)
+
+
+def _slider(content: ReportContent, shown: list[Shown]) -> dict[str, Any] | None:
+    if not shown:
+        return None
+    points = shown[0].exhibit.table
+    return {
+        "points": points.round(6).to_numpy().tolist(),
+        "start": int((points["Threshold"] - content.assessment.threshold).abs().argmin()),
+        "prevalence": float(content.assessment.winner.scored.y.mean()),
+    }
+
+
+def _settings(config: Any, prefix: str = "") -> Iterable[tuple[str, str]]:
+    """The settings that are set, as flat names and values."""
+    for name, value in config.items():
+        if not prefix and name in _NOT_SETTINGS:
+            continue
+        if isinstance(value, dict):
+            yield from _settings(value, f"{prefix}{name}.")
+        elif isinstance(value, list | tuple):
+            yield from [(f"{prefix}{name}", ", ".join(map(str, value)))] if value else []
+        elif value is not None:
+            yield f"{prefix}{name}", str(value)
+
+
+def _asset(name: str) -> str:
+    return files("phenocast.report").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["thousands"] = "{:,}".format
+    return environment.from_string(_asset(name))
