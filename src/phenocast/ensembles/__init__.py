@@ -5,6 +5,8 @@ from phenocast.lazy import lazy_exports
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
+        "blend": ["Blend"],
+        "fold_average": ["FoldAverage"],
         "dynamic": ["DESClustering", "DESP", "KNORAE", "KNORAU"],
         "dynamic_sweep": ["Candidate", "FeatureSweep"],
     },

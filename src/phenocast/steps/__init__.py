@@ -15,5 +15,7 @@ __getattr__, __all__ = lazy_exports(
         "sphere": ["PrincipalGeodesics"],
         "eliminate": ["ConsensusSelector", "elimination_order"],
         "cutmix": ["CutMix"],
+        "select": ["CorrelationFilter", "RecursiveElimination"],
+        "encode": ["OutcomeRates"],
     },
 )

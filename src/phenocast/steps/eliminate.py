@@ -1,6 +1,6 @@
 """Recursive feature elimination, as a ranking from which any count can be read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -24,15 +24,27 @@ def elimination_order(
     below 1, that share of those left. The last round orders the `fewest` that then remain.
     """
     order = np.arange(X.shape[1])
-    n_left = len(order)
+    for columns, fitted in elimination_rounds(estimator, X, y, step, max(fewest, 1) + 1, **rows):
+        order[: len(columns)] = _best_first(columns, fitted)
+    return order
+
+
+def elimination_rounds(
+    estimator: Any, X: Matrix, y: Array, step: float, fewest: int, **rows: Array | None
+) -> Iterator[tuple[Array, Any]]:
+    """Each round's columns with the estimator fitted on them, while at least `fewest` are left."""
+    columns = np.arange(X.shape[1])
     binned = Binned.of(X) if isinstance(estimator, ForestClassifier) else None  # once for all rounds
-    while n_left > max(fewest, 1):
-        columns = np.sort(order[:n_left])
+    while len(columns) >= fewest:
         left = X[:, columns] if binned is None else binned.take(columns)
         fitted = fit_routed(clone(estimator), left, y, **rows)
-        order[:n_left] = columns[np.argsort(_importances(fitted), kind="stable")[::-1]]
-        n_left -= max(1, int(step * n_left if step < 1 else step))
-    return order
+        yield columns, fitted
+        n_dropped = max(1, int(step * len(columns) if step < 1 else step))
+        columns = np.sort(_best_first(columns, fitted)[:-n_dropped])
+
+
+def _best_first(columns: Array, fitted: Any) -> Array:
+    return columns[np.argsort(_importances(fitted), kind="stable")[::-1]]
 
 
 class ConsensusSelector(Step):

@@ -1,0 +1,81 @@
+"""The seven learners that `bayes-boost` can tune, each with its search space.
+
+A search starts at the centre of its space, so each centre is a sound default.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from phenocast.models.boosted import BoostedClassifier
+from phenocast.models.forest import ForestClassifier
+from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.network import NetworkClassifier
+from phenocast.recipes.base import Plan
+from phenocast.search import Categorical, Dimension, Integer, Real
+
+LearnerName = Literal["xgboost", "lightgbm", "gbdt", "logistic", "forest", "network", "tree"]
+
+
+class Learner(NamedTuple):
+    title: str
+    model: Any
+    space: dict[str, Dimension]
+    takes_gaps: bool = True
+
+
+def learner(name: LearnerName, plan: Plan, rounds: int) -> Learner:
+    """`rounds` caps boosting rounds, a forest's trees and a network's epochs."""
+    seed = plan.seed
+    leaf = Integer(1, int(np.clip(plan.n_rows / 20, 4, 500)), log=True)
+    boosting: dict[str, Dimension] = {
+        "learning_rate": Real(
+            float(np.clip(4 / rounds, 0.02, 0.2)), 0.3, log=True
+        ),  # few rounds need big steps
+        "max_depth": Integer(2, 8, log=True),
+        "min_samples_leaf": leaf,
+        "max_features": Real(0.2, 1.0),
+        "reg_lambda": Real(0.1, 100, log=True),
+    }
+    sampled = boosting | {"subsample": Real(0.5, 1.0)}
+    return {
+        "xgboost": Learner("XGBoost", BoostedClassifier("xgboost", rounds, random_state=seed), sampled),
+        "lightgbm": Learner("LightGBM", BoostedClassifier("lightgbm", rounds, random_state=seed), sampled),
+        "gbdt": Learner(
+            "gradient-boosted trees", BoostedClassifier("scikit-learn", rounds, random_state=seed), boosting
+        ),
+        "logistic": Learner(
+            "logistic regression",
+            LogisticClassifier(strength=0.01),
+            {"strength": Real(1e-5, 3, log=True), "penalty": Categorical(["l1", "l2"])},
+            takes_gaps=False,
+        ),
+        "forest": Learner(
+            "a random forest",
+            ForestClassifier(min(rounds, 200), random_state=seed),
+            {
+                "max_depth": Integer(4, 32, log=True),
+                "min_samples_leaf": leaf,
+                "max_features": Real(0.05, 0.8, log=True),
+            },
+        ),
+        "network": Learner(
+            "a neural network",
+            NetworkClassifier(max_epochs=min(rounds, 100), early_stopping=True, random_state=seed),
+            {
+                "hidden": Categorical([(16,), (48,), (48, 24)]),
+                "alpha": Real(1e-3, 10, log=True),
+                "learning_rate": Real(1e-3, 3e-2, log=True),
+            },
+            takes_gaps=False,
+        ),
+        "tree": Learner(
+            "a decision tree",
+            ForestClassifier(1, bootstrap=False, max_features=None, random_state=seed),
+            {
+                "max_depth": Integer(2, 12, log=True),
+                "min_samples_leaf": Integer(2, int(np.clip(plan.n_rows / 8, 4, 2000)), log=True),
+                "criterion": Categorical(["gini", "entropy"]),
+            },
+        ),
+    }[name]

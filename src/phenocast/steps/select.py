@@ -1,0 +1,97 @@
+"""Feature selection: one feature per correlated group, and elimination down to the best count."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from phenocast import splits
+from phenocast.arrays import Array, Matrix
+from phenocast.estimator import Step
+from phenocast.forms.columns import Take
+from phenocast.models.inputs import standardiser
+from phenocast.search.scoring import log_loss
+from phenocast.steps.eliminate import elimination_order, elimination_rounds
+
+_BLOCK = 256  # rows of the correlation matrix held at a time
+
+
+class CorrelationFilter(Step):
+    """Keep the first column of each correlated group, and drop constant columns. The outcome plays no part.
+
+    Columns are taken in order. One that is kept stands for every later one whose absolute Pearson
+    correlation with it is above `threshold`. Gaps count as the column's mean, so columns that are
+    missing in different rows seem less alike. `representative_` holds, for each column, the kept column
+    that stands for it, or -1 if it is constant.
+    """
+
+    def __init__(self, threshold: float = 0.9) -> None:
+        self.threshold = threshold
+
+    def fit(self, X: Matrix, y: Array | None = None) -> Self:
+        X = self._training_matrix(X)
+        z = standardiser(X).apply(X)
+        self.representative_ = np.full(X.shape[1], -1)
+        open_columns = np.ptp(z, axis=0) > 0
+        while len(block := np.flatnonzero(open_columns)[:_BLOCK]):
+            alike = np.abs(z[:, block].T @ z) > self.threshold * len(z)
+            for column, partners in zip(block, alike, strict=True):
+                if open_columns[column]:
+                    partners[column] = True
+                    self.representative_[partners & open_columns] = column
+                    open_columns &= ~partners
+        kept = np.flatnonzero(self.representative_ == np.arange(X.shape[1]))
+        self.kept_ = kept if len(kept) else np.zeros(1, dtype=np.intp)
+        self.form_ = Take(self.kept_)
+        return self
+
+
+class RecursiveElimination(Step):
+    """Drop an estimator's weakest columns in rounds, down to the count with the least held-out log loss.
+
+    Each subject fold runs its own elimination, so no row scores a ranking that it helped to make. Given
+    `n_features`, nothing is cross-validated. `step` is as in `elimination_order`.
+
+    After fitting, `kept_` holds the columns and `curve_` each count's `loss` and its `standard_error`.
+    """
+
+    supervised = True
+
+    def __init__(
+        self,
+        estimator: Any,
+        n_features: int | None = None,
+        step: float = 0.1,
+        n_folds: int = 5,
+        random_state: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_features = n_features
+        self.step = step
+        self.n_folds = n_folds
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
+        X, y = self._training_matrix(X), np.unique(y, return_inverse=True)[1]
+        folds = [] if self.n_features else splits.inner_folds(y, groups, self.n_folds, self.random_state)
+        losses = pd.DataFrame([self._losses(X, y, groups, split) for split in folds], dtype=float)
+        self.curve_ = pd.DataFrame({"loss": losses.mean(), "standard_error": losses.sem()}).sort_index()
+        count = self.n_features or (int(self.curve_["loss"].idxmin()) if folds else X.shape[1])
+        self.kept_ = np.sort(elimination_order(self.estimator, X, y, self.step, count, groups=groups)[:count])
+        self.form_ = Take(self.kept_)
+        return self
+
+    def settled(self) -> Self:
+        return clone(self).set_params(n_features=len(self.kept_))
+
+    def _losses(self, X: Matrix, y: Array, groups: Array | None, split: splits.Split) -> dict[int, float]:
+        train, test = split
+        subjects = None if groups is None else np.asarray(groups)[train]
+        held = X[test]
+        return {
+            len(columns): log_loss(y[test], fitted.predict_proba(held[:, columns]))
+            for columns, fitted in elimination_rounds(
+                self.estimator, X[train], y[train], self.step, 1, groups=subjects
+            )
+        }
