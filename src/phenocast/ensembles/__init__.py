@@ -6,6 +6,7 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         "blend": ["Blend"],
+        "undersampled": ["UndersampledClassifier"],
         "fold_average": ["FoldAverage"],
         "dynamic": ["DESClustering", "DESP", "KNORAE", "KNORAU"],
         "dynamic_sweep": ["Candidate", "FeatureSweep"],

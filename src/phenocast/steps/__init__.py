@@ -15,6 +15,7 @@ __getattr__, __all__ = lazy_exports(
         "sphere": ["PrincipalGeodesics"],
         "eliminate": ["ConsensusSelector", "elimination_order"],
         "cutmix": ["CutMix"],
+        "keep": ["DropIncomplete", "KeepColumns"],
         "select": ["CorrelationFilter", "RecursiveElimination"],
         "encode": ["OutcomeRates"],
     },

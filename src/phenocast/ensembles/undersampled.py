@@ -1,0 +1,82 @@
+"""A classifier trained on evened-out classes, with its probabilities taken back to the real prevalence."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from phenocast.arrays import Array, Matrix
+from phenocast.errors import InputError
+from phenocast.estimator import Classifier, fit_routed, settled
+from phenocast.forms.base import Form
+from phenocast.forms.compose import chain
+from phenocast.forms.linear import Linear, Link
+from phenocast.steps.balance import Undersample
+
+_ENOUGH_RARE_ROWS = 5000  # held-out scores beyond this many of the rarer class add nothing to calibration
+
+
+class UndersampledClassifier(Classifier):
+    """Fit `estimator` after undersampling the larger of two classes, then correct by Bayes' rule.
+
+    The correction adds `shift_` to the log-odds: those of the training rows, less those of the sample.
+
+    With a `ForestClassifier`, `held_out_` scores training rows by the trees that never drew their subject,
+    whether or not undersampling kept the row. In a tall table it scores a random sample, and is NaN elsewhere.
+    """
+
+    def __init__(self, estimator: Any, ratio: float = 1.0, random_state: int | None = None) -> None:
+        self.estimator = estimator
+        self.ratio = ratio
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
+        X, y = self._training_data(X, y)
+        if len(self.classes_) != 2:
+            raise InputError(f"UndersampledClassifier needs two classes, not {len(self.classes_)}.")
+        subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        sample = Undersample(self.ratio, self.random_state).resample(X, y)
+        self.estimator_ = fit_routed(clone(self.estimator), sample.X, sample.y, groups=subject[sample.source])
+        self.shift_ = _log_odds(y) - _log_odds(sample.y)
+        self.form_ = _shifted(self.estimator_.export(), self.shift_)
+        self.held_out_ = None
+        if hasattr(self.estimator_, "in_bag_"):
+            self.held_out_ = self._out_of_bag(X, y, subject, sample.source)
+        return self
+
+    def settled(self) -> "UndersampledClassifier":
+        return UndersampledClassifier(settled(self.estimator_), self.ratio, self.random_state)
+
+    def _out_of_bag(self, X: Matrix, y: Array, subject: Array, sampled: Array) -> Array:
+        share = _ENOUGH_RARE_ROWS / np.bincount(y).min()
+        scored = np.flatnonzero(np.random.default_rng(self.random_state).random(len(y)) < share)
+        # Trees draw whole subjects, so any one sampled row tells whether a tree drew its subject.
+        witness = np.full(subject.max() + 1, -1)
+        witness[subject[sampled]] = np.arange(len(sampled))
+        rows = witness[subject[scored]]
+        drawn = np.array(
+            [
+                np.packbits(np.unpackbits(bits, bitorder="little")[rows] & (rows >= 0), bitorder="little")
+                for bits in self.estimator_.in_bag_
+            ]
+        )
+        held_out = np.full((len(y), 1), np.nan)
+        held_out[scored] = self.estimator_.export().out_of_bag_means(X[scored], drawn)
+        return _correction(self.shift_).apply(held_out)
+
+
+def _log_odds(y: Array) -> float:
+    return float(np.log(y.mean() / (1 - y.mean())))
+
+
+def _correction(shift: float) -> Form:
+    return chain(Link("logit"), Linear(np.ones((1, 1)), np.array([shift]), np.zeros(1)), Link())
+
+
+def _shifted(form: Form, shift: float) -> Form:
+    """A logistic model takes the shift into its intercept, and so stays a plain linear model."""
+    match chain(form).steps:
+        case (*front, Linear() as linear, Link(function="logistic") as link):
+            return chain(*front, replace(linear, intercept=linear.intercept + shift), link)
+    return chain(form, _correction(shift))
