@@ -1,0 +1,116 @@
+"""The classes that a target column's values make."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phenocast.arrays import Array
+from phenocast.errors import InputError, listed
+from phenocast.io.options import Options
+from phenocast.io.sheet import Sheet, one_spelling
+from phenocast.text import as_text, label_key, name_key, to_numbers
+
+MISSING, UNLISTED = -1, -2
+MOST_CLASSES = 20
+MOST_NUMBERED_CLASSES = 10
+
+_PAIRS = {
+    "0": "1",
+    "-1": "1",
+    "no": "yes",
+    "n": "y",
+    "false": "true",
+    "negative": "positive",
+    "neg": "pos",
+    "absent": "present",
+}
+_HEALTHY = re.compile("(healthy|normal)?(controls?|ctrl|ctr)|healthy|health|normal|hc|unaffected")
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Each row's class, or why it has none: MISSING or UNLISTED."""
+
+    codes: Array
+    values: tuple[tuple[str, ...], ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if any(len(values) > 4 for values in self.values):
+            negative, positive = self.values
+            name = "+".join(positive) if len(positive) <= 4 else "positive"
+            return "+".join(negative) if len(negative) <= 4 else f"not {name}", name
+        return tuple("+".join(values) for values in self.values)
+
+
+def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
+    """Sort the target's values into classes. Row order plays no part."""
+    where = f"Column {target!r} of {sheet.name}"
+    positive = sheet.holding(target, options.positive, "--positive")
+    negative = sheet.holding(target, options.negative, "--negative")
+    cells = as_text(sheet.cells[target])
+    if (positive & negative).any():
+        raise InputError(f"{cells[positive & negative].iloc[0]!r} is in both --positive and --negative.")
+    present = positive | negative | (sheet.text(target).notna() & ~cells.isin(["."])).to_numpy()
+    labels = one_spelling(cells.where(present))
+    if not options.positive and not options.negative:
+        order = _unaided_order(sorted(labels.dropna().unique()), where)
+        return Classes(pd.Index(order).get_indexer(labels), tuple((label,) for label in order))
+    if not options.negative:
+        negative = present & ~positive
+    elif not options.positive:
+        positive = present & ~negative
+    codes = np.select([positive, negative, present], [1, 0, UNLISTED], MISSING)
+    values = tuple(tuple(sorted(labels[codes == code].unique())) for code in (0, 1))
+    if not all(values):
+        raise _one_class(where, [*values[0], *values[1]])
+    return Classes(codes, values)
+
+
+def describe_classes(target: str, classes: Classes) -> str:
+    sizes = np.bincount(classes.codes)
+    sides = [f"{listed(values)} ({size:,})" for values, size in zip(classes.values, sizes, strict=True)]
+    if len(sides) == 2:
+        return f"Outcome {target!r}: positive is {sides[1]}; negative is {sides[0]}."
+    return f"Outcome {target!r} has {len(sides)} classes: {', '.join(sides)}."
+
+
+def _unaided_order(labels: list[str], where: str) -> list[str]:
+    if len(labels) < 2:
+        raise _one_class(where, labels)
+    if len(labels) == 2:
+        orders = [order for order in (labels, labels[::-1]) if _is_negative(*order)]
+        if len(orders) != 1:
+            raise InputError(
+                f"{where} holds {labels[0]!r} and {labels[1]!r}. Say which is the condition to predict, "
+                f"with --positive {labels[0]!r} or --positive {labels[1]!r}."
+            )
+        return orders[0]
+    numbers, unread = to_numbers(pd.Series(labels, dtype="str"))
+    is_measured = not unread.any() and (len(labels) > MOST_NUMBERED_CLASSES or (numbers % 1 > 0).any())
+    if is_measured or len(labels) > MOST_CLASSES:
+        raise InputError(
+            f"{where} has {len(labels):,} different values, such as {listed(labels, 3)}, so it looks like a "
+            "measurement or an id and not like classes. Add a column of classes, or list the positive "
+            "values with --positive."
+        )
+    return labels
+
+
+def _is_negative(label: str, other: str) -> bool:
+    key, other_key = name_key(label), name_key(other)
+    return (
+        _PAIRS.get(label_key(label)) == label_key(other)
+        or key in (f"non{other_key}", f"no{other_key}", f"not{other_key}")
+        or _HEALTHY.fullmatch(key) is not None
+    )
+
+
+def _one_class(where: str, labels: list[str]) -> InputError:
+    found = f"has a single class, {listed(labels)}," if labels else "has no values"
+    return InputError(
+        f"{where} {found} among the samples in use, and a model needs two classes. "
+        "Check --target, --positive and --where, and that the ids of both groups match."
+    )

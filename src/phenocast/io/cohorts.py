@@ -1,0 +1,180 @@
+"""The way from the user's files to a cohort."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phenocast.cohort import Cohort, Roles
+from phenocast.errors import InputError, listed
+from phenocast.io.abundance import chosen_taxa
+from phenocast.io.classes import MISSING, UNLISTED, Classes, classes_of, describe_classes
+from phenocast.io.inputs import Input, open_tables
+from phenocast.io.join import one_row_each
+from phenocast.io.options import Options
+from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
+from phenocast.io.roles import roles_of, subjects_of, times_of
+from phenocast.io.samples import Samples, samples_of
+from phenocast.schema import Schema
+
+
+def read_cohort(
+    table: Input,
+    metadata: Input | None = None,
+    *,
+    target: str | None = None,
+    positive: Sequence[str] = (),
+    negative: Sequence[str] = (),
+    id: str | None = None,
+    subject: str | None = None,
+    batch: str | None = None,
+    time: str | None = None,
+    subgroups: Sequence[str] = (),
+    where: Mapping[str, Sequence[str]] | None = None,
+    covariates: Sequence[str] = (),
+    features: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    taxonomy: Input | None = None,
+    rank: str | None = None,
+    kind: str | None = None,
+    fold_columns: Sequence[str] = (),
+) -> Cohort:
+    """Read an abundance table with its metadata, or a clinical table that holds its own outcome.
+
+    Each input is a path or a DataFrame. The options are those of `phenocast train`. `subject` and
+    `batch` are found by their columns' names unless given; "none" turns either off. The cohort's
+    `notes` say what was understood.
+    """
+    options = Options.of(
+        target=target,
+        positive=positive,
+        negative=negative,
+        id=id,
+        subject=subject,
+        batch=batch,
+        time=time,
+        subgroups=subgroups,
+        where=where,
+        covariates=covariates,
+        features=features,
+        exclude=exclude,
+        categorical=categorical,
+        rank=rank,
+        kind=kind,
+        fold_columns=fold_columns,
+    )
+    samples = samples_of(open_tables(table), metadata, taxonomy, options)
+    if options.rank and not (samples.abundance and samples.abundance.rank):
+        raise InputError(f"--rank needs lineages, and {samples.name} has none. Give them with --taxonomy.")
+    return cohort_of(samples, options)
+
+
+def read_for_model(
+    schema: Schema,
+    tables: Input | Sequence[Input],
+    metadata: Input | None = None,
+    taxonomy: Input | None = None,
+    **options: Any,
+) -> Cohort:
+    """Read new samples as the model's schema asks: its kind, its rank, and its columns with their types.
+
+    Takes the options of `read_cohort`; those that choose predictors have no effect. Without a target
+    every sample is kept. The abundances keep their own features until `matching.match` aligns them.
+    """
+    inputs = [tables] if isinstance(tables, str | os.PathLike | pd.DataFrame) else list(tables)
+    fixed = {"kind": schema.kind, "rank": schema.rank, "features": (), "exclude": (), "categorical": ()}
+    given = Options.of(**options | fixed | {"covariates": [column.name for column in schema.columns]})
+    found = [table for source in inputs for table in open_tables(source)]
+    if not found:
+        raise InputError("No table was given. Name at least one file.")
+    return cohort_of(samples_of(found, metadata, taxonomy, given, schema), given, schema)
+
+
+def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) -> Cohort:
+    """Choose the rows, give each column its part, and type the predictors."""
+    for name, values in options.where.items():
+        column = samples.sheet.find(name, "--where")
+        keep = samples.sheet.holding(column, values, "--where")
+        shown = "the chosen values" if len(values) > 3 or keep.sum() <= len(values) else listed(values)
+        samples = samples.keeping(keep, f"chosen by {column}", f"do not have {shown} in column {column!r}")
+    roles = roles_of(samples.sheet, options, samples.id_column)
+    samples = _one_row_each(samples, roles, options)
+    classes = None
+    if roles.target:
+        samples, classes = _with_outcome(samples, roles, options)
+
+    sheet, ids, block = samples.sheet, samples.ids[samples.positions], samples.abundance
+    if block is not None:
+        if not np.array_equal(samples.positions, np.arange(len(samples.ids))):
+            block = replace(block, values=block.values[samples.positions])
+        block = chosen_taxa(block, options, sheet.names)
+        options = replace(options, features=(), exclude=tuple(filter(sheet.lookup, options.exclude)))
+    if schema is None:
+        clinical, column_notes = chosen_predictors(sheet, samples.candidates, options, roles)
+    else:
+        clinical, column_notes = model_predictors(sheet, schema.columns)
+    if block is None and clinical.shape[1] == 0 and roles.target:
+        raise InputError(
+            f"{samples.name} has no column left to predict from. Check --features and --exclude."
+        )
+
+    subjects, subject_note = subjects_of(sheet, roles.subject, ids)
+    notes = [*samples.notes, *column_notes]
+    if classes is not None:
+        notes.append(describe_classes(str(roles.target), classes))
+    notes.append(subject_note)
+    batches = None
+    if roles.batch:
+        batches = sheet.labels(roles.batch).fillna("(not given)").to_numpy(dtype=object)
+        notes.append(f"Column {roles.batch!r} gives {len(set(batches)):,} batches, and is no predictor.")
+    grouping = (*roles.subgroups, *roles.folds)
+    used = {sheet.lookup(name) for name in clinical.columns} - set(grouping)
+    described = {n: sheet.labels(n) if n in grouping else sheet.text(n) for n in sheet.names if n not in used}
+    return Cohort(
+        sample_ids=ids,
+        subjects=subjects,
+        abundance=block,
+        clinical=clinical,
+        metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
+        outcome=classes and classes.codes,
+        classes=classes.names if classes else (),
+        class_values=classes.values if classes else (),
+        batches=batches,
+        times=times_of(sheet, roles.time) if roles.time else None,
+        horizon=horizon_of(sheet),
+        roles=roles,
+        notes=tuple(notes),
+        flow=samples.flow,
+    )
+
+
+def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:
+    sheet = samples.sheet
+    named = (roles.target, roles.subject, roles.batch, roles.time, *map(sheet.lookup, options.covariates))
+    used = [*filter(None, named), *roles.subgroups, *roles.folds]
+    if (np.diff(samples.positions) > 0).all():
+        return samples
+    sheet, positions = one_row_each(sheet, samples.positions, samples.ids, used)
+    return replace(samples, sheet=sheet, positions=positions)
+
+
+def _with_outcome(samples: Samples, roles: Roles, options: Options) -> tuple[Samples, Classes]:
+    """Leave out, with a count, every sample that cannot be trained on or scored against."""
+    if samples.abundance is not None:
+        has_reads = samples.abundance.totals[samples.positions] > 0
+        samples = samples.keeping(has_reads, "with any abundance", "are empty")
+    if roles.time:
+        has_time = np.isfinite(times_of(samples.sheet, roles.time))
+        samples = samples.keeping(has_time, "with a time", f"have no value in column {roles.time!r}")
+    classes = classes_of(samples.sheet, str(roles.target), options)
+    codes = classes.codes
+    for code, stage, reason in (
+        (MISSING, "with an outcome", f"have no value in column {roles.target!r}"),
+        (UNLISTED, "in the chosen classes", "are in neither --positive nor --negative"),
+    ):
+        samples, codes = samples.keeping(codes != code, stage, reason), codes[codes != code]
+    return samples, replace(classes, codes=codes.astype(np.int64))

@@ -1,0 +1,88 @@
+"""BIOM 1 (JSON) and BIOM 2 (HDF5), read straight into a sparse matrix."""
+
+import json
+import re
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phenocast.io.counts import Counts
+from phenocast.text import Source, as_text, name_key
+from phenocast.text.delimited import decode
+from phenocast.text.source import check_cells, reading
+
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+
+
+def is_biom(source: Source) -> bool:
+    return source.data.startswith(_HDF5) or _JSON.match(source.data) is not None
+
+
+def read(source: Source) -> Counts:
+    with reading(source.name, "BIOM table"):
+        counts = _hdf5(source) if source.data.startswith(_HDF5) else _json(source)
+        counts.values.check_format(full_check=True)
+    counts.values.sum_duplicates()
+    counts.values.eliminate_zeros()
+    return counts
+
+
+def _json(source: Source) -> Counts:
+    document = json.loads(decode(source))
+    features, samples = document["rows"], document["columns"]
+    cells = np.array(document["data"], dtype=float)
+    if document["matrix_type"] == "dense":
+        values = sparse.csr_array(cells.reshape(len(features), len(samples)).T)
+    else:
+        feature, sample, value = cells.reshape(-1, 3).T
+        places = (sample.astype(np.int32), feature.astype(np.int32))
+        values = sparse.csr_array((value, places), shape=(len(samples), len(features)))
+    names = [str(feature["id"]).strip() for feature in features]
+    lineages = {
+        name: _lineage(levels)
+        for name, feature in zip(names, features, strict=True)
+        for key, levels in (feature.get("metadata") or {}).items()
+        if name_key(key) == "taxonomy"
+    }
+    details = pd.DataFrame([sample.get("metadata") or {} for sample in samples]).apply(as_text)
+    ids = [str(sample["id"]).strip() for sample in samples]
+    return Counts(source.name, "BIOM 1", values, ids, names, details=details, lineages=lineages)
+
+
+def _hdf5(source: Source) -> Counts:
+    import h5py
+
+    with h5py.File(BytesIO(source.data)) as file:
+
+        def array(path: str) -> Any:
+            dataset = file[path]
+            check_cells(source.name, dataset.size)
+            if dataset.external or dataset.is_virtual:
+                raise ValueError("its data lies in other files")
+            return dataset.asstr("utf-8")[()] if h5py.check_string_dtype(dataset.dtype) else dataset[()]
+
+        samples, features = (
+            [str(name).strip() for name in array(f"{side}/ids")] for side in ("sample", "observation")
+        )
+        parts = tuple(array(f"sample/matrix/{part}") for part in ("data", "indices", "indptr"))
+        values = sparse.csr_array(parts, shape=(len(samples), len(features)), dtype=float)
+        about = {name: array(f"sample/metadata/{name}") for name in file.get("sample/metadata", ())}
+        details = {
+            name: as_text(pd.Series(cells)) for name, cells in about.items() if cells.shape == (len(samples),)
+        }
+        lineages = {}
+        for key in file.get("observation/metadata", ()):
+            if name_key(key) == "taxonomy":
+                levels = array(f"observation/metadata/{key}").tolist()
+                lineages = dict(zip(features, map(_lineage, levels), strict=True))
+    return Counts(
+        source.name, "BIOM 2", values, samples, features, details=pd.DataFrame(details), lineages=lineages
+    )
+
+
+def _lineage(levels: Any) -> str:
+    return ";".join(str(level or "") for level in levels) if isinstance(levels, list) else str(levels or "")

@@ -1,0 +1,104 @@
+"""Opening whatever the user passes: a file, a folder, an archive or a DataFrame."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from phenocast.errors import InputError, listed
+from phenocast.io.counts import Counts
+from phenocast.io.formats import is_collection, read_file, read_profile, read_sheet, recognised
+from phenocast.io.sheet import Sheet
+from phenocast.io.taxonomy import read_taxonomy
+from phenocast.text import Source, Table, frame_table, open_source
+from phenocast.text.source import MAX_FILES, is_clutter
+
+Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+
+def open_tables(given: Input) -> list[Table | Counts]:
+    """The tables in one input. A folder or an archive of profiles gives one for each file."""
+    if isinstance(given, pd.DataFrame):
+        return [recognised(frame_table(given, "The table"))]
+    if _path(given).is_dir():
+        return _profiles(str(given), map(open_source, _files(_path(given))))
+    source = open_source(given)
+    if is_collection(source):
+        return _profiles(source.name, source.members(source.listing()))
+    return [read_file(source)]
+
+
+def open_sheet(given: Input) -> tuple[Sheet, list[str]]:
+    """Metadata, and notes on how it was read."""
+    table = _table(given, "The metadata")
+    return Sheet.of(table), table.notes
+
+
+def open_taxonomy(given: Input, features: list[str]) -> dict[str, str]:
+    table = _table(given, "The taxonomy")
+    lineages = read_taxonomy(table, features)
+    if lineages.keys().isdisjoint(features):
+        raise InputError(
+            f"{table.name} lists none of the table's features. It has {listed(lineages, 3)}, and the table "
+            f"has {listed((name[:40] for name in features), 3)}. Give the taxonomy that was made with this table."
+        )
+    return lineages
+
+
+def checksum(given: Input) -> str:
+    """The SHA-256 of a file, of a folder's files with their names, or of a DataFrame's content."""
+    if isinstance(given, pd.DataFrame):
+        digest = hashlib.sha256(repr(list(given.columns)).encode())
+        digest.update(pd.util.hash_pandas_object(given, categorize=False).to_numpy().tobytes())
+        return digest.hexdigest()
+    path = _path(given)
+    if path.is_dir():
+        lines = (f"{checksum(file)} {file.relative_to(path).as_posix()}\n" for file in _files(path))
+        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"A table must be a path or a pandas DataFrame, not {type(given).__name__}.")
+    return Path(given).expanduser()
+
+
+def _table(given: Input, name: str) -> Table:
+    return (
+        frame_table(given, name) if isinstance(given, pd.DataFrame) else read_sheet(open_source(_path(given)))
+    )
+
+
+def _files(folder: Path) -> list[Path]:
+    files = []
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(is_clutter(Path(part)) for part in path.relative_to(folder).parts):
+            files.append(path)
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Name a folder of profiles only.")
+    return sorted(files)
+
+
+def _profiles(name: str, sources: Iterable[Source]) -> list[Table | Counts]:
+    """The files that a profiler wrote. Logs and sample sheets beside them are passed over, with a count."""
+    profiles, others = [], []
+    for source in sources:
+        if found := read_profile(source):
+            profiles.append(found)
+        else:
+            others.append(Path(source.name).name)
+    if not profiles:
+        holds = f"It holds {listed(others, 4)}; name the table itself." if others else "It is empty."
+        raise InputError(f"{name} holds no MetaPhlAn, Kraken, Bracken, mOTUs, HUMAnN or BIOM file. {holds}")
+    if len(formats := sorted({profile.format for profile in profiles})) > 1:
+        raise InputError(
+            f"{name} mixes formats: {listed(formats)}. Keep one tool's files in a folder of their own."
+        )
+    notes = (f"Passed over {len(others):,} files that are not profiles.",) if others else ()
+    return [replace(profile, notes=(*profile.notes, *notes)) for profile in profiles]

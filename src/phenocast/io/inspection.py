@@ -1,0 +1,69 @@
+"""How a file is understood, in sentences."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from phenocast.cohort import RANKS, Cohort
+from phenocast.errors import listed
+from phenocast.io.cohorts import cohort_of
+from phenocast.io.inputs import Input, open_tables
+from phenocast.io.lineages import normalised
+from phenocast.io.options import Options
+from phenocast.io.samples import samples_of
+from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
+from phenocast.text import Table
+
+_MOST_COLUMNS = 60
+
+
+def describe(given: Input) -> list[str]:
+    """What an abundance table, a clinical table, metadata or a taxonomy holds."""
+    found, options = open_tables(given), Options()
+    first = found[0]
+    if isinstance(first, Table) and is_taxonomy(first):
+        return _taxonomy(first)
+    cohort = cohort_of(samples_of(found, None, None, options), options)
+    lines = [*cohort.notes, f"Sample ids: {listed(cohort.sample_ids, 3)}."]
+    if cohort.abundance is not None:
+        totals = cohort.abundance.totals
+        lines += [
+            f"Features: {listed((name[-60:] for name in cohort.abundance.features), 3)}.",
+            f"Sample totals run from {totals.min():,.6g} to {totals.max():,.6g}, median {np.median(totals):,.6g}.",
+            f"{cohort.abundance.values.nnz / len(cohort) / cohort.n_features:.1%} of the cells are not zero.",
+        ]
+    return lines + _columns(cohort)
+
+
+def _taxonomy(table: Table) -> list[str]:
+    lineages = [normalised(lineage) for lineage in read_taxonomy(table).values()]
+    named = Counter(
+        rank for lineage in lineages for rank, name in zip(RANKS, lineage.split(";"), strict=False) if name
+    )
+    return [
+        f"Read a taxonomy ({table.format}): {len(lineages):,} features. Pass it with --taxonomy.",
+        "Named at each rank: " + ", ".join(f"{rank} {named[rank]:,}" for rank in RANKS) + ".",
+    ]
+
+
+def _columns(cohort: Cohort) -> list[str]:
+    columns = [*cohort.clinical.items(), *cohort.metadata.items()]
+    lines = [f"  {name}: {_content(values)}" for name, values in columns[:_MOST_COLUMNS]]
+    rest = [f"  and {len(columns) - _MOST_COLUMNS:,} more columns"] if len(columns) > _MOST_COLUMNS else []
+    return ["Columns:", *lines, *rest] if lines else []
+
+
+def _content(values: pd.Series) -> str:
+    counts = values.value_counts()
+    missing = f"; {values.isna().sum():,} missing" if values.hasnans else ""
+    if counts.empty:
+        return "empty"
+    if values.dtype.kind == "M":
+        return f"dates from {values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}{missing}"
+    if len(counts) <= 6:
+        shown = (f"{value:g}" if isinstance(value, float) else repr(value) for value in counts.index)
+        return ", ".join(f"{value} ({count:,})" for value, count in zip(shown, counts, strict=True)) + missing
+    if values.dtype.kind == "f":
+        return f"numbers from {values.min():,.6g} to {values.max():,.6g}{missing}"
+    return f"{len(counts):,} different values, such as {listed(counts.index[:2])}{missing}"

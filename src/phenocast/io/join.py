@@ -1,0 +1,112 @@
+"""Finding each sample's row in the metadata."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phenocast.arrays import Array
+from phenocast.errors import InputError, listed
+from phenocast.io import vocabulary as words
+from phenocast.io.sheet import Sheet
+from phenocast.text import as_text
+
+_SUFFIXES = re.compile(
+    r"([._-](profiled?|taxonomic|metaphlan\d?|bugs_list|kraken2?|k2?report|bracken|report|motus?|out(put)?"
+    r"|abundance|rpks|cpm|relab|pathabundance|genefamilies|kneaddata|species|txt|tsv|csv|f(ast)?q|gz))+$",
+    re.I,
+)
+_R_PREFIX = re.compile(r"^x(?=\d)")
+
+
+@dataclass(frozen=True)
+class Link:
+    """For each row of the metadata, the position of its sample, or -1."""
+
+    column: str
+    samples: Array
+    n_loose: int = 0
+
+    @property
+    def n_matched(self) -> int:
+        return len(np.unique(self.samples[self.samples >= 0]))
+
+
+def without_suffixes(name: str) -> str:
+    """A sample's name without what profilers and file names add to it."""
+    return _SUFFIXES.sub("", name) or name
+
+
+def best_link(samples: Sequence[str], sheet: Sheet, column: str | None = None) -> Link:
+    """Match ids in the named column, or else in the column that holds most of them."""
+    index = pd.Index(samples, dtype="str")
+    if index.has_duplicates:
+        return Link(sheet.names[0], np.full(len(sheet), -1))
+    if column:
+        return _link(index, sheet, sheet.find(column, "--id"))
+    likely = list(
+        dict.fromkeys([*sheet.meaning(words.SAMPLE), *sheet.meaning(words.ROW_LABEL), sheet.names[0]])
+    )
+    possible = min(len(index), len(sheet))
+    best = max((_link(index, sheet, name) for name in likely), key=lambda link: link.n_matched)
+    if best.n_matched >= 0.9 * possible:
+        return best
+    # Ages and counts can equal numbered ids by chance, so any other column has to match most of them.
+    others = (
+        name for name in sheet.names if name not in likely and sheet.cells[name].nunique() > possible / 2
+    )
+    links = (_link(index, sheet, name) for name in others)
+    return max(
+        [best, *(link for link in links if link.n_matched > possible / 2)], key=lambda link: link.n_matched
+    )
+
+
+def no_match(table: str, sides: Sequence[Sequence[str]], sheet: Sheet, column: str) -> InputError:
+    seen = " and ".join(listed(side, 3) for side in sides)
+    return InputError(
+        f"No sample id of {table} is in {sheet.name}. The table has {seen}; the metadata's column "
+        f"{column!r} has {listed(as_text(sheet.cells[column]).dropna(), 3)}. Spell the ids alike, or name "
+        "the column that holds them with --id. A spreadsheet may have dropped leading or trailing zeros."
+    )
+
+
+def one_row_each(sheet: Sheet, samples: Array, ids: Array, used: Sequence[str]) -> tuple[Sheet, Array]:
+    """Merge the rows of each sample, in the table's order. They must agree in the columns that are used."""
+    distinct, first = np.unique(samples, return_index=True)
+    merged = sheet.take(first)
+    if len(distinct) < len(samples):
+        for name in used:
+            groups = sheet.labels(name).groupby(samples)
+            if (disagree := groups.nunique() > 1).any():
+                sample = int(disagree.idxmax())
+                raise InputError(
+                    f"{sheet.name} lists sample {ids[sample]!r} more than once, and the rows disagree in column "
+                    f"{name!r}: {listed(groups.get_group(sample).dropna().unique())}. Correct one of them, or "
+                    "choose rows with --where."
+                )
+            merged.cells[name] = groups.first().reset_index(drop=True)
+    return merged, distinct
+
+
+def _link(index: pd.Index, sheet: Sheet, column: str) -> Link:
+    ids = as_text(sheet.cells[column])
+    positions = index.get_indexer(ids)
+    free = np.setdiff1d(np.arange(len(index)), positions)
+    spare = ids[positions < 0].dropna().unique().tolist()
+    if not len(free) or not spare:
+        return Link(column, positions)
+    in_table = _unambiguous(index[free].tolist())
+    by_id = {name: in_table[key] for key, name in _unambiguous(spare).items() if key in in_table}
+    if not by_id:
+        return Link(column, positions)
+    return Link(column, index.get_indexer(ids.map(by_id).astype("str").fillna(ids)), len(by_id))
+
+
+def _unambiguous(names: list[str]) -> dict[str, str]:
+    """Names by their loose spelling. R puts an X before digits and turns punctuation into dots."""
+    keys = [_R_PREFIX.sub("", re.sub(r"[\W_]", ".", without_suffixes(name).casefold())) for name in names]
+    counts = Counter(keys)
+    return {key: name for key, name in zip(keys, names, strict=True) if counts[key] == 1}

@@ -1,0 +1,100 @@
+"""Taxon names, in the spellings of the common databases."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from phenocast.cohort import RANKS
+
+GENUS, SPECIES = RANKS.index("genus"), RANKS.index("species")
+
+_RANK_LETTERS = {"d": 0, "sk": 0, "k": 0, "p": 1, "c": 2, "o": 3, "f": 4, "g": 5, "s": 6}
+_SEPARATOR = re.compile(r"[;|]|\.+(?=[a-z]__)|,(?=[a-z]:)")  # R turns the first two into dots
+_PART = re.compile(r"(?:(?P<letter>sk|[a-z])(?:__|:)|D_\d+__|__)?(?P<name>.*?)(?:\(\d+(?:\.\d+)?\))?", re.S)
+_NO_NAME = re.compile(
+    r"na|nan|none|null|other|[a-z]|sp\.?|incertae.sedis|.*[ _](unclassified|noname)|(\w+[ _])?metagenome"
+    r"|(unclassified|uncultured|unidentified|unassigned|unknown|ambiguous)([ _].*)?|",
+    re.I,
+)
+_BINOMIAL = re.compile(r"(\[?(?:Candidatus[ _])?[A-Z][a-z]{3,}\]?)[ _](?:[a-z]{4,}|sp\b|sp_)")
+_SURE_TAXON = re.compile(
+    r"(.*[;|.] ?)?(sk|[dkpcofgs]|D_\d)__.*|(Bacteria|Archaea|Eukaryota)[;|(].*|[ACGTNacgtn]{40,}|[0-9a-f]{32}"
+    r"|.*mOTU.*|.*PWY.*|UniRef\d+_.*|K\d{5}(:.*)?",
+    re.S,
+)
+_NUMBERED = re.compile(
+    r"(z?otu|asv|sv|esv|seq|denovo|cluster|feature|taxon|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I
+)
+_LATIN = re.compile(r".*(aceae|ales|bacter|bacterium|coccus|bacillus|monas|ella|oides|spira|vibrio|idium)\b")
+
+
+def is_taxon(name: str, surely: bool = False) -> bool:
+    """Whether a name reads as a feature. Without `surely`, names that merely look Latin count too."""
+    if _NUMBERED.fullmatch(name) or _SURE_TAXON.fullmatch(name):
+        return True
+    return not surely and bool(_BINOMIAL.match(name) or _LATIN.match(name.replace("_", " ")))
+
+
+def share_of_taxa(names: Sequence[str], surely: bool = False) -> float:
+    some = names[:: len(names) // 200 + 1]
+    return sum(is_taxon(name, surely) for name in some) / max(len(some), 1)
+
+
+def is_numbered(name: str) -> bool:
+    """Whether an id is a serial number, which another clustering gives to another organism."""
+    return name.isdigit() or _NUMBERED.fullmatch(name) is not None
+
+
+def parts_of(name: str) -> list[tuple[int | None, str]]:
+    """Each level's rank, where a prefix gives it, and its bare name, "" if it names nothing."""
+    return [_part(part) for part in _SEPARATOR.split(name.strip('"; '))]
+
+
+@lru_cache(maxsize=1 << 16)
+def _part(part: str) -> tuple[int | None, str]:
+    found = _PART.fullmatch(part.strip(' "'))
+    assert found is not None
+    name = " ".join(found["name"].strip('_"').split())
+    rank = _RANK_LETTERS.get(found["letter"], len(RANKS)) if found["letter"] else None
+    return rank, "" if _NO_NAME.fullmatch(name) else name
+
+
+@lru_cache(maxsize=1 << 16)
+def normalised(lineage: str) -> str:
+    """Bare names joined by ";" in rank order, up to the deepest that is known. Species are binomials."""
+    names, place = [""] * len(RANKS), 0
+    for rank, name in parts_of(lineage):
+        if name.casefold() in ("root", "cellular organisms"):
+            continue
+        place = place if rank is None else rank
+        if place < len(RANKS) and not names[place]:
+            names[place] = name
+        place += 1
+    species = names[SPECIES].replace("_", " ")
+    names[SPECIES] = f"{names[GENUS]} {species}" if species[:1].islower() and names[GENUS] else species
+    return ";".join(names).rstrip(";")
+
+
+def lineages_in_names(features: Sequence[str]) -> list[str]:
+    """What the features' own names tell: a lineage, or the genus of a species."""
+    are_species = sum(bool(_BINOMIAL.match(name)) for name in features) > len(features) / 2
+
+    def lineage(name: str) -> str:
+        if "__" in name or ";" in name or name.startswith(("Bacteria|", "Archaea|")):
+            is_stratum = "|" in name and "__" not in name.partition("|")[0] and "|g__" in name
+            return "" if is_stratum else normalised(name)
+        if are_species and (binomial := _BINOMIAL.match(name)):
+            return normalised(f"g__{binomial[1]};s__{name.partition(' [')[0]}")
+        return ""
+
+    return [lineage(name) for name in features]
+
+
+def up_to(lineage: str, rank: int) -> str:
+    return ";".join(lineage.split(";")[: rank + 1]).rstrip(";")
+
+
+def prefixed(lineage: str) -> str:
+    """A normalised lineage as a feature's name, such as "k__Bacteria;p__Firmicutes"."""
+    levels = zip("kpcofgs", lineage.split(";"), strict=False)
+    return ";".join(f"{letter}__{name}" for letter, name in levels if name)

@@ -1,0 +1,98 @@
+"""Tables that list a taxon and its parts are reduced to features that do not overlap."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from phenocast.arrays import Array
+from phenocast.io.counts import Counts
+
+_LAST_LEVEL = re.compile(r"[;|][^;|]*$|\.[a-z]__(?:(?!\.[a-z]__).)*$")
+_STRAIN = re.compile(r"[;|.] ?t__[^;|]*$")
+_ROUNDING = 1e-3  # the share of a taxon by which its rounded parts may miss it
+_LAST_DIGIT = 1e-6  # the same, as a share of the sample
+
+
+def without_strata(counts: Counts) -> Counts:
+    """Keep a function's total and drop its split by species, where a table has both."""
+    names = set(counts.columns)
+    is_stratum = np.array(
+        [
+            bool(part)
+            and total in names
+            and "__" not in total
+            and part.startswith(("g__", "s__", "unclassified"))
+            for total, _, part in (name.partition("|") for name in counts.columns)
+        ]
+    )
+    if not is_stratum.any():
+        return counts
+    note = "Kept each function's total and left out its rows by species."
+    return counts.with_features(~is_stratum).noting(note)
+
+
+def without_nesting(counts: Counts) -> Counts:
+    """Keep species, and of each higher taxon only what its listed members leave over."""
+    parents = _parents(counts.columns)
+    if (parents < 0).all() or not _is_cumulative(counts, parents):
+        return counts
+    is_strain = np.array([bool(_STRAIN.search(name)) for name in counts.columns]) & (parents >= 0)
+    if is_strain.any():
+        counts = counts.with_features(~is_strain)
+        parents = _parents(counts.columns)
+    values = _observed(counts)
+    left = (values - _members_sum(values, parents)).tocoo()
+    has_members = np.isin(np.arange(len(parents)), parents)
+    slack = _slack(values, parents, left.row, left.col)
+    left.data[has_members[left.col] & (left.data <= slack)] = 0
+    left.eliminate_zeros()
+    keep = ~has_members | np.isin(np.arange(len(parents)), left.col)
+    note = "The table lists several ranks. Kept species and what each higher taxon holds beyond its members."
+    return replace(counts, values=left.tocsr()).with_features(keep).noting(note)
+
+
+def _parents(names: list[str]) -> Array:
+    """The position of each feature's nearest listed ancestor, or -1."""
+    positions = {name.rstrip("; "): position for position, name in enumerate(names)}
+    parents = np.full(len(names), -1)
+    for name, position in positions.items():
+        while last := _LAST_LEVEL.search(name):
+            name = name[: last.start()]
+            if name in positions:
+                parents[position] = positions[name]
+                break
+    return parents
+
+
+def _observed(counts: Counts) -> sparse.csr_array:
+    values = counts.values.copy()
+    values.data = np.nan_to_num(values.data)
+    return values
+
+
+def _members_sum(values: sparse.csr_array, parents: Array) -> sparse.csr_array:
+    members = np.flatnonzero(parents >= 0)
+    shape = (len(parents), len(parents))
+    return values @ sparse.csr_array((np.ones(len(members)), (members, parents[members])), shape=shape)
+
+
+def _slack(values: sparse.csr_array, parents: Array, rows: Array, columns: Array) -> Array:
+    """How far a taxon and the sum of its members may differ by rounding. Whole counts are exact."""
+    if not len(rows) or ((values.data % 1 == 0).all() and values.data.max() > 100):
+        return np.zeros(len(rows))
+    totals = values @ (parents < 0).astype(float)
+    return _ROUNDING * values[rows, columns] + _LAST_DIGIT * totals[rows]
+
+
+def _is_cumulative(counts: Counts, parents: Array) -> bool:
+    """Whether a taxon's number includes its members'. In some tables it is only the unassigned rest."""
+    values = _observed(counts)
+    members = _members_sum(values, parents).tocoo()
+    if not members.nnz:
+        return False
+    excess = values[members.row, members.col] - members.data
+    slack = _slack(values, parents, members.row, members.col)
+    is_tree = np.mean(parents >= 0) >= 0.7
+    return np.mean(excess >= -slack) >= 0.95 and (is_tree or np.mean(np.abs(excess) <= slack) >= 0.5)

@@ -1,0 +1,88 @@
+"""A table with one row for each sample: metadata, or a clinical table."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from phenocast.arrays import Array
+from phenocast.errors import InputError, listed, suggestion
+from phenocast.io.vocabulary import means
+from phenocast.text import Table, as_text, label_key, name_key, without_placeholders
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells, with the name and the decimal mark of the file that they came from."""
+
+    name: str
+    cells: pd.DataFrame
+    decimal: str | None = "."
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        if table.cells.empty:
+            raise InputError(f"{table.name} has a header but no rows. Export it again.")
+        return cls(table.name, table.cells, table.decimal)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name, in any case and with any punctuation."""
+        found = [name] if name in self.cells else [n for n in self.names if name_key(n) == name_key(name)]
+        if found and f"{found[0]} (2)" in self.cells:
+            found.append(found[0])
+        if len(found) > 1:
+            raise InputError(f"{self.name} has more than one column called {name!r}. Rename one of them.")
+        return found[0] if found else None
+
+    def find(self, name: str, flag: str) -> str:
+        if (found := self.lookup(name)) is None:
+            raise InputError(f"{self.name} has no column {name!r} ({flag}). {suggestion(name, self.names)}")
+        return found
+
+    def meaning(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self.names if means(pattern, name)]
+
+    def text(self, name: str) -> pd.Series:
+        """A column as text, with placeholders such as "NA" made missing."""
+        return without_placeholders(as_text(self.cells[name]))
+
+    def labels(self, name: str) -> pd.Series:
+        """A column as text in which each label has one spelling, its most common."""
+        return one_spelling(self.text(name))
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True))
+
+    def holding(self, name: str, values: tuple[str, ...], flag: str) -> Array:
+        """Which rows hold one of these values, in any spelling. Each must occur."""
+        cells = as_text(self.cells[name])
+        keys = {cell: label_key(cell) for cell in cells.dropna().unique()}
+        for value in values:
+            if label_key(value) not in keys.values():
+                raise InputError(
+                    f"{flag} names {value!r}, but column {name!r} of {self.name} has no such value. "
+                    f"It holds {listed(sorted(keys), 12) or 'nothing'}."
+                )
+        wanted = set(map(label_key, values))
+        return cells.isin([cell for cell, key in keys.items() if key in wanted]).to_numpy()
+
+
+def one_spelling(text: pd.Series) -> pd.Series:
+    counts = text.value_counts(sort=False)
+    spellings: dict[str, str] = {}
+    ranked = sorted(zip(counts.index.tolist(), counts.tolist(), strict=True), key=_usual_first)
+    chosen = {label: spellings.setdefault(label_key(label), label) for label, _ in ranked}
+    return text if len(spellings) == len(chosen) else text.map(chosen).astype("str")
+
+
+def _usual_first(counted: tuple[str, int]) -> tuple[int, int, str]:
+    label, count = counted
+    return -count, len(label), label.swapcase()

@@ -1,0 +1,76 @@
+"""Lineages from a taxonomy file, or from the text columns of an abundance table."""
+
+import pandas as pd
+
+from phenocast.cohort import RANKS
+from phenocast.errors import InputError
+from phenocast.io import vocabulary as words
+from phenocast.text import Table, as_text, name_key
+
+_RANK_NAMES = {
+    **dict(zip(RANKS, "kpcofgs", strict=True)),
+    **{f"rank{i}": letter for i, letter in enumerate("kpcofgs", start=1)},
+    "domain": "d",
+    "superkingdom": "d",
+}
+_RANK_ORDER = "dkpcofgs"
+
+
+def lineage_columns(frame: pd.DataFrame) -> list[str]:
+    """One column that holds whole lineages, or else the columns that hold a rank each, in rank order."""
+    for name in frame.columns:
+        first = as_text(frame[name].dropna().head(20))
+        if first.size and first.str.contains(r"\D[;|].*[A-Za-z]").mean() > 0.5:
+            return [name]
+    ranks = [name for name in frame.columns if name_key(name) in _RANK_NAMES]
+    ranks.sort(key=lambda name: _RANK_ORDER.index(_RANK_NAMES[name_key(name)]))
+    return ranks or [name for name in frame.columns if words.means(words.LINEAGE, name)][:1]
+
+
+def lineages_of(frame: pd.DataFrame) -> list[str] | None:
+    """A lineage for each row, if the frame holds any."""
+    names = lineage_columns(frame)
+    if not names:
+        return None
+    levels = [as_text(frame[name]).fillna("") for name in names]
+    if name_key(names[0]) not in _RANK_NAMES or levels[0].str.contains(";").any():
+        return levels[0].tolist()
+    bare = [level.str.replace(r"^\w{0,3}__", "", regex=True) for level in levels]
+    marked = [_RANK_NAMES[name_key(name)] + "__" + level for name, level in zip(names, bare, strict=True)]
+    return [";".join(row) for row in zip(*(level.tolist() for level in marked), strict=True)]
+
+
+def is_taxonomy(table: Table) -> bool:
+    """Whether a table holds lineages and no abundances. A size or a confidence may stand beside them."""
+    if len(table.names) > 12 or not table.head:
+        return False
+    ranks = lineage_columns(table.cells)
+    others = [
+        name
+        for name in table.cells.columns
+        if name not in ranks and not words.means(words.FEATURE_DETAIL, name)
+    ]
+    is_one_rank = len(ranks) == 1 and name_key(ranks[0]) in _RANK_NAMES
+    return (
+        bool(ranks)
+        and not is_one_rank
+        and [name_key(name) for name in others[1:]] in ([], ["size"])
+        and others[:1] == list(table.cells.columns[:1])
+    )
+
+
+def read_taxonomy(table: Table, features: list[str] | None = None) -> dict[str, str]:
+    """Lineages by feature id. The ids are in the column that holds most of `features`."""
+    frame = table.cells
+    if any(";" in name for name in table.names):  # mothur writes no header
+        first = pd.DataFrame([frame.columns], columns=frame.columns)
+        frame = pd.concat([first, frame], ignore_index=True)
+    lineages = lineages_of(frame)
+    others = [name for name in frame.columns if name not in lineage_columns(frame)]
+    if lineages is None or not others:
+        raise InputError(
+            f"{table.name} is not a taxonomy. It needs a column of feature ids, and either a column of "
+            "lineages such as 'Bacteria;Firmicutes' or a column for each rank."
+        )
+    ids = max((as_text(frame[name]) for name in others), key=lambda ids: ids.isin(features or ()).sum())
+    return {name: lineage for name, lineage in zip(ids.fillna("").tolist(), lineages, strict=True) if name}
