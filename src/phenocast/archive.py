@@ -1,4 +1,4 @@
-"""Dataclasses of arrays as a zip of one JSON manifest and plain arrays. Reading runs no code from the file."""
+"""Dataclasses of arrays as a zip of one JSON manifest and plain arrays. Reading one runs no code."""
 
 import json
 import zipfile

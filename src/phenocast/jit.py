@@ -1,9 +1,11 @@
 """How every numba kernel is compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -20,3 +22,20 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
             return numba.njit(**settings)(function)
 
     return compiled if function is None else compiled(function)
+
+
+class _FirstCompilation(event.Listener):
+    """Explains the pause. numba stays silent when it loads a kernel from its cache."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("phenocast"):
+            self.announced = True
+            logging.getLogger("phenocast").info("Compiling for this machine. This happens once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())

@@ -6,7 +6,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-_LIBRARIES = "phenocast numpy scipy pandas scikit-learn imbalanced-learn numba xgboost xgboost-cpu lightgbm optuna torch"
+_LIBRARIES = """phenocast numpy scipy pandas scikit-learn imbalanced-learn numba
+xgboost xgboost-cpu lightgbm optuna torch"""
 
 
 @cache

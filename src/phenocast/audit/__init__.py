@@ -4,6 +4,7 @@ from phenocast.assessment import Assessment
 from phenocast.audit.batches import across_batches
 from phenocast.audit.covariates import added_value
 from phenocast.audit.forward import forward_in_time
+from phenocast.audit.forward import forward_in_time
 from phenocast.audit.probe import Audit, Probe
 from phenocast.audit.splitting import by_group, by_sample
 from phenocast.evaluation import Evaluation
@@ -13,7 +14,7 @@ __all__ = ["Audit", "audit"]
 
 
 def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None = None) -> Audit:
-    """Ask of the best recipe what its score owes to repeats, groupings, covariates and batches."""
+    """Ask of the best recipe what its score owes to repeats, groupings, covariates, batches and time."""
     result = Audit()
     if evaluation.recipes:
         probe = Probe(evaluation, assessment.best, runner or Runner())

@@ -1,40 +1,38 @@
-"""Does the score hold for later patients?"""
+"""Does a model trained on the past work on what came later?"""
 
 import numpy as np
 
-from phenocast.assessment.performance import Performance, scored_folds
 from phenocast.assessment.result import as_json
-from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure, can_train
+from phenocast.errors import InputError
 from phenocast.evaluation import forward_folds
 from phenocast.findings import Finding
 
 
 def forward_in_time(probe: Probe) -> Audit:
-    """The user asked for this with --time, so it runs the best recipe itself on the whole cohort."""
-    evaluation = probe.evaluation
-    cohort = evaluation.cohort
-    if cohort.times is None:
+    cohort = probe.cohort
+    if cohort.times is None or np.isnan(cohort.times).all() or probe.evaluation.folds.scheme == "time":
         return Audit()
-    folds = forward_folds(cohort, probe.seed)
-    usable = [fold for fold in folds if len(np.unique(cohort.y[fold.train])) == len(cohort.classes)]
-    later = probe.performance(cohort, usable, "forward in time", evaluation.recipes[probe.best])
-    if later is None:
+    try:
+        forward = forward_folds(cohort, seed=probe.seed)
+    except InputError as error:
+        return Audit([Finding("time-transfer", f"Forward validation was not possible. {error}", "note")])
+    folds = [fold for fold in forward if can_train(cohort, fold.train, 2)]
+    if not (later := probe.performance(cohort, folds, "forward in time")) or not probe.safe:
         message = (
-            f"Forward validation on {cohort.roles.time!r} was not possible: the earlier or the later rows "
-            "lack a class. The score says nothing of how the model ages."
+            "Forward validation was not possible: the earlier or the later period lacks a class. If the classes "
+            "were collected at different times, the model may have learned the period."
         )
-        return Audit([Finding("forward-in-time", message)])
-    mixed = Performance.of(scored_folds(cohort, evaluation.results[probe.best]), probe.seed).auroc
-    message = " ".join(
-        (
-            f"When {folds.description}, the AUROC is {later.auroc.text(2)}, against {mixed.estimate:.2f} "
-            "with all periods mixed. Expect the former of future patients.",
-            *folds.notes,
-        )
+        return Audit([Finding("time-transfer", message)])
+    drops = probe.safe.auroc.estimate - later.auroc.estimate >= DROP
+    message = (
+        f"When {forward.description}, the AUROC is {later.auroc.text()}, against {probe.safe.auroc.estimate:.2f} "
+        f"with periods mixed ({probe.scope}). {'Expect the lower' if drops else 'Quote this'} figure for future use."
     )
-    scores = {"All periods mixed": mixed, "Forward in time": later.auroc}
+    caption = " ".join((f"Forward validation means {forward.description}. From {probe.scope}.", *forward.notes))
+    scores = {"Periods mixed": probe.safe.auroc, "Forward in time": later.auroc}
     return Audit(
-        [Finding("forward-in-time", message, "warning" if later.auroc.high < mixed.estimate else "note")],
-        [auroc_figure("forward-in-time", "Forward in time", message, "Validation", scores)],
-        {"forward_in_time": {"auroc": as_json(later.auroc)}},
+        [Finding("time-transfer", message, "warning" if drops else "note")],
+        [auroc_figure("forward-in-time", "Validation forward in time", caption, "Split", scores)],
+        {"forward_in_time": as_json(later.auroc)},
     )

@@ -1,1 +1,57 @@
-"""The command line."""
+"""The command line: arguments, progress and messages. Commands import the library only when they run."""
+
+import sys
+
+import typer
+
+from phenocast.cli import demo, models, simulate, studies, visits
+from phenocast.cli.messages import show_log
+from phenocast.errors import InputError
+
+app = typer.Typer(
+    name="phenocast",
+    help=(
+        "Disease prediction from microbiome tables, clinical tables and patient records, validated "
+        "without leaks."
+    ),
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    studies.train,
+    models.predict,
+    studies.validate,
+    models.inspect,
+    visits.visits,
+    models.recipes,
+):
+    app.command()(command)
+app.add_typer(simulate.app, name="simulate")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"phenocast {version('phenocast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, help="Show the version and exit."
+    ),
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with show_log():
+            app(arguments, prog_name="phenocast")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

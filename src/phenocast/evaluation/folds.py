@@ -82,7 +82,7 @@ def batch_folds(cohort: Cohort) -> Folds:
     )
 
 
-def forward_folds(cohort: Cohort, n_folds: int = 5, seed: int = 0) -> Folds:
+def forward_folds(cohort: Cohort, seed: int = 0) -> Folds:
     """Test on each fold's subjects in the last period, and train on the other subjects before it.
 
     Simply dropping the earlier rows of everyone seen later would train only on people who had left.
@@ -93,8 +93,8 @@ def forward_folds(cohort: Cohort, n_folds: int = 5, seed: int = 0) -> Folds:
     start = np.nanquantile(times, _EARLIER_SHARE, method="higher")
     known, later = times + cohort.horizon < start, times >= start
     folds = [
-        Fold(1, fold.fold, fold.train[known[fold.train]], fold.test[later[fold.test]])
-        for fold in cross_validation(cohort, n_folds, seed=seed)
+        Fold(1, number, train[known[train]], test[later[test]])
+        for number, (train, test) in enumerate(splits.subject_folds(cohort.y, cohort.groups, 5, seed), 1)
     ]
     if len(np.unique(cohort.subjects)) == len(cohort):  # no subject spans the cut, so one split is enough
         folds = [Fold(1, 1, np.flatnonzero(known), np.flatnonzero(later))]
@@ -134,7 +134,8 @@ def _require_subjects(cohort: Cohort, needed: int, purpose: str) -> None:
         if (found := len(np.unique(groups[cohort.y == code]))) < needed:
             fewer = f"Use --folds {found}, " if found > 1 else "Add samples, "
             raise InputError(
-                f"Class {name!r} of {cohort.roles.target!r} has {found} subject{'s' * (found != 1)}, too few for "
+                f"Class {name!r} of {cohort.roles.target!r} has {found} "
+                f"subject{'s' * (found != 1)}, too few for "
                 f"{purpose}. {fewer}or merge or leave out classes with --positive and --negative."
             )
 

@@ -13,6 +13,7 @@ from phenocast.explain.sampling import SampledShapley
 from phenocast.explain.tree_shap import TreeShap
 from phenocast.forms.base import Form
 from phenocast.forms.compose import Chain, Sum, chain
+from phenocast.forms.image import Convolutional
 from phenocast.forms.linear import Linear, Link
 from phenocast.forms.trees import Trees
 
@@ -91,6 +92,8 @@ def explainer(form: Form, n_inputs: int, seed: int | None) -> Explainer:
         sampled = SampledShapley(Chain(steps[n_maps:]), width, seed)
         seconds = sampled.seconds_per_row
         ready = Explainer(np.arange(width), sampled.values, frozenset(["sampled"]), seconds, np.zeros(width))
+        if isinstance(scorer, Convolutional) and not following:  # a walk over pixels would take minutes
+            ready = replace(ready, contributions=scorer.integrated_gradients, seconds_per_row=seconds / 4)
     return _pulled_back(Chain(steps[:n_maps]), shares, ready)
 
 

@@ -16,7 +16,7 @@ _MOST_POINTS = 400  # per feature
 _CLEAR_DIRECTION = 0.25
 _METHODS = {
     "linear": "exact linear contributions",
-    "sampled": "Shapley values estimated by sampling",
+    "sampled": "Shapley values estimated along paths from training rows",
     "trees": "exact TreeSHAP",
 }
 

@@ -52,7 +52,10 @@ class Ridge(Recipe):
         )
         values = taxa if plan.schema.features else "median-imputed values, with categories as indicators"
         strength = f"{self.strength:g}" if self.strength else "chosen by five-fold inner cross-validation"
-        return f"Logistic regression with a {self.name} penalty ({strength}) was fitted on {values}, standardised."
+        return (
+            f"Logistic regression with a {self.name} penalty ({strength}) was fitted on {values}, "
+            "standardised."
+        )
 
 
 class Lasso(Ridge):

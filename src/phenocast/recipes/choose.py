@@ -59,7 +59,8 @@ def check_recipe(recipe: Recipe, plan: Plan, classes: Sequence[str]) -> list[str
     if len(classes) > 2 and not recipe.multiclass:
         able = ", ".join(name for name in RECIPES if recipe_class(name).multiclass)
         raise InputError(
-            f"Recipe {recipe.name!r} is for two classes, and the target has {len(classes)}: {listed(classes)}. "
+            f"Recipe {recipe.name!r} is for two classes, and the target has {len(classes)}: "
+            f"{listed(classes)}. "
             f"Form two with --positive and --negative, or use one of {able}."
         )
     return recipe.check(plan)

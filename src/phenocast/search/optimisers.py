@@ -14,10 +14,12 @@ import numpy as np
 
 from phenocast.arrays import Array
 from phenocast.errors import InputError, suggestion
+from phenocast.search.aquila import aquila, improved_aquila
 from phenocast.search.bayes import bayes
 from phenocast.search.space import Dimension, Space
+from phenocast.search.tpe import tpe
 
-Method = Literal["bayes", "random", "grid", "aquila", "improved-aquila"]
+Method = Literal["bayes", "random", "grid", "tpe", "aquila", "improved-aquila"]
 Loss = Callable[[Array], float]
 Optimiser = Callable[[Loss, Space, int, np.random.Generator], None]
 
@@ -46,6 +48,9 @@ OPTIMISERS: dict[str, Optimiser] = {
     "bayes": bayes,
     "random": random,
     "grid": grid,
+    "tpe": tpe,
+    "aquila": aquila,
+    "improved-aquila": improved_aquila,
 }
 
 

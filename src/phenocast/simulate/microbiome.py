@@ -79,5 +79,6 @@ def _lineage(number: int) -> str:
     genus = f"Simulata{number // 3 + 1}"
     return (
         f"k__Bacteria;p__Simulatota{number // 72 + 1};c__Simulatia{number // 36 + 1};"
-        f"o__Simulatales{number // 18 + 1};f__Simulataceae{number // 9 + 1};g__{genus};s__{genus}_sp{number + 1}"
+        f"o__Simulatales{number // 18 + 1};f__Simulataceae{number // 9 + 1};g__{genus};"
+        f"s__{genus}_sp{number + 1}"
     )

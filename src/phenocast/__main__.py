@@ -1,0 +1,3 @@
+from phenocast.cli import main
+
+main()

@@ -1,0 +1,70 @@
+"""Whole studies on data that needs no download."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from phenocast.api.study import Study
+from phenocast.api.training import train
+from phenocast.errors import InputError, suggestion
+
+
+def demo(
+    kind: Literal["microbiome", "clinical", "records"] = "microbiome",
+    out: str | Path = "phenocast-demo",
+    **run: Any,
+) -> Study:
+    """Write example data to `out`/data, and train on it into `out`. `run` goes to `train`."""
+    if kind not in _DEMOS:
+        raise InputError(f"There is no demo {kind!r}. {suggestion(kind, _DEMOS)}")
+    return train(**_DEMOS[kind](Path(out, "data")), out=out, **run)
+
+
+def _microbiome(folder: Path) -> dict[str, Any]:
+    from phenocast.simulate.microbiome import simulate_microbiome
+
+    simulate_microbiome().save(folder)
+    return {
+        "table": folder / "table.tsv",
+        "metadata": folder / "metadata.tsv",
+        "target": "diagnosis",
+        "subgroups": ["sex"],
+        "recipe": ["auto", "forest"],
+        "simulated": True,
+    }
+
+
+def _clinical(folder: Path) -> dict[str, Any]:
+    """The Wisconsin breast cancer data (Wolberg, Street and Mangasarian), as scikit-learn ships it."""
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer(as_frame=True)
+    path = folder / "wisconsin-breast-cancer.csv"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        data.data.assign(diagnosis=data.target_names[data.target]).to_csv(path, index=False)
+    return {"table": path, "target": "diagnosis", "positive": ["malignant"]}
+
+
+def _records(folder: Path) -> dict[str, Any]:
+    from phenocast.records import build_visits
+    from phenocast.simulate.records import simulate_records
+
+    visits = folder / "simulated-visits.parquet"
+    if not visits.exists():
+        simulate_records(folder / "simulated-records", 1500, 0)
+        build_visits(folder / "simulated-records", "ibd-flare", out=visits)
+    return {
+        "table": visits,
+        "target": "outcome",
+        "subgroups": ["info_subtype"],
+        "recipe": ["flare-forest", "flare-lasso", "flare-demographic"],
+        "simulated": True,
+    }
+
+
+_DEMOS: dict[str, Callable[[Path], dict[str, Any]]] = {
+    "microbiome": _microbiome,
+    "clinical": _clinical,
+    "records": _records,
+}

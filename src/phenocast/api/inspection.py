@@ -1,0 +1,15 @@
+"""Saying what a file holds."""
+
+from pathlib import Path
+
+from phenocast import io
+from phenocast.api.model import load
+from phenocast.model_file import is_model_file
+
+
+def inspect(file: str | Path) -> str:
+    """How a table is understood, or what a model file holds."""
+    path = Path(file)
+    if is_model_file(path) or (path / "model.phenocast").exists():
+        return repr(load(path))
+    return "\n".join(io.describe(path))

@@ -1,0 +1,126 @@
+"""A trained model and what it does with new samples."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phenocast import explain as explanations
+from phenocast import io
+from phenocast.arrays import Array
+from phenocast.cohort import Cohort
+from phenocast.errors import InputError
+from phenocast.io.matching import match
+from phenocast.model_file import FORMAT, SavedModel, load_model, save_model
+from phenocast.stats.prevalence import shift_prevalence
+
+log = logging.getLogger("phenocast")
+Source = str | Path | pd.DataFrame
+ROWS_NOTICE = "This model holds training rows, without ids. Share it only as you would share the data."
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """What `train` fits and `load` opens. `saved` is the content of its file."""
+
+    saved: SavedModel
+
+    def predict(
+        self,
+        table: Source | Sequence[Source],
+        metadata: Source | None = None,
+        *,
+        taxonomy: Source | None = None,
+        id: str | None = None,
+        explain: bool = False,
+        prevalence: float | None = None,
+    ) -> pd.DataFrame:
+        """Score the samples of one or more tables.
+
+        Gives `sample_id`, any subject and date, `probability`, `prediction`, `fit` (how much of the sample
+        the model knows) and `flag`. `explain` adds `reasons`. `prevalence` shifts the probabilities to a
+        population with that share of cases; the threshold shifts too, so `prediction` stays the same.
+        """
+        saved = self.saved
+        if prevalence is not None and len(saved.classes) > 2:
+            raise InputError(f"--prevalence is for two classes, and this model has {len(saved.classes)}.")
+        tables = list(table) if isinstance(table, list | tuple) else [table]
+        cohort = io.read_for_model(saved.schema, tables, metadata, taxonomy, id=id)
+        matched = match(saved.schema, saved.profile, cohort)
+        for finding in matched.findings:
+            log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
+        for finding in saved.findings:
+            if finding.severity == "leak" or finding.code == "no-signal":
+                log.warning("When this model was trained: %s", finding.message)
+        columns = {
+            **_identity(cohort),
+            **self._calls(saved.form.apply(matched.X), prevalence),
+            "fit": matched.fit,
+            "flag": matched.flags,
+        }
+        if explain:
+            columns["reasons"] = explanations.reasons(saved.form, matched.X, saved.background, saved.schema)
+        return pd.DataFrame(columns)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model file."""
+        save_model(self.saved, Path(path))
+
+    def __repr__(self) -> str:
+        saved, schema = self.saved, self.saved.schema
+        cohort, auroc = saved.summary["cohort"], saved.summary["auroc"]
+        classes = zip(saved.classes, saved.class_values, saved.class_shares, strict=True)
+        settings = ", ".join(f"{key}={value}" for key, value in saved.settings.items())
+        lines = [
+            f"phenocast model (format {FORMAT}), written by version {saved.versions['phenocast']}",
+            f"Recipe: {saved.recipe}" + (f" ({settings})" if settings else ""),
+            f"Target: {saved.target}",
+            *(f"  {name}: {', '.join(values)} ({share:.0%} of training)" for name, values, share in classes),
+            f"Trained on {cohort['samples']:,} samples from {cohort['subjects']:,} subjects",
+        ]
+        if schema.features:
+            details = ", ".join(filter(None, (schema.units, schema.rank, schema.database)))
+            lines.append(f"Reads {len(schema.features):,} abundance features ({details})")
+        if schema.columns:
+            lines.append(f"Reads the columns: {', '.join(column.name for column in schema.columns)}")
+        if auroc["estimate"] is not None:
+            lines.append(
+                "Held-out AUROC: {estimate:.3f} (95% interval {low:.3f} to {high:.3f})".format(**auroc)
+            )
+        if saved.threshold is not None:
+            lines.append(f"Predicts {saved.classes[1]!r} at a probability of {saved.threshold:.3g} or more")
+        lines.append(ROWS_NOTICE if saved.holds_rows else "Holds no training rows.")
+        return "\n".join([*lines, *(f"Finding {one.code}: {one.message}" for one in saved.findings)])
+
+    def _calls(self, probabilities: Array, prevalence: float | None) -> dict[str, Array]:
+        saved = self.saved
+        classes = np.array(saved.classes, dtype=object)
+        if saved.threshold is None:
+            by_class = {f"probability_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
+            likeliest = classes[probabilities.argmax(axis=1)]
+            return {"probability": probabilities.max(axis=1), "prediction": likeliest, **by_class}
+        probability = probabilities[:, 0]
+        prediction = classes[(probability >= saved.threshold).astype(np.intp)]
+        if prevalence is not None:
+            probability = shift_prevalence(probability, saved.class_shares[1], prevalence)
+        return {"probability": probability, "prediction": prediction}
+
+
+def load(path: str | Path) -> Model:
+    """Open a model file, or the one in a run folder. No code from the file is run."""
+    path = Path(path)
+    return Model(load_model(path / "model.phenocast" if path.is_dir() else path))
+
+
+def _identity(cohort: Cohort) -> dict[str, Any]:
+    """The sample ids, and under their own names any subject and date columns."""
+    dates = [name for name in cohort.metadata if str(name).casefold() == "date"]
+    carried = [name for name in (cohort.roles.subject, cohort.roles.time, *dates) if name in cohort.metadata]
+    return {
+        "sample_id": cohort.sample_ids,
+        **{str(name): cohort.metadata[name].to_numpy() for name in carried},
+    }

@@ -1,0 +1,129 @@
+"""A finished study, and the files that it is saved as."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from phenocast import explain, report
+from phenocast.api.model import Model
+from phenocast.api.options import InputOptions
+from phenocast.api.run_folder import SUMMARY, claim, files_in
+from phenocast.assessment import Assessment
+from phenocast.exhibit import Exhibit
+from phenocast.findings import Finding
+from phenocast.report.content import ReportContent
+from phenocast.report.tables import write_csv
+from phenocast.schema import Schema
+
+log = logging.getLogger("phenocast")
+_FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """What `train` and `validate` return."""
+
+    summary: dict[str, Any]  # as in summary.json
+    predictions: pd.DataFrame  # held out, as in predictions.csv
+    importance: pd.DataFrame  # as in importance.csv
+    model: Model | None  # the best recipe refitted on all rows; None after `validate`
+    _content: ReportContent
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The audit's findings, the gravest first."""
+        return self._content.ranked_findings
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        """The report's figures and tables, each with its numbers."""
+        content = self._content
+        return [
+            *content.assessment.exhibits,
+            *content.audit_exhibits,
+            *content.explanations,
+            *content.recipe_exhibits,
+        ]
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        """Write the run folder. An earlier run there is replaced only with `overwrite`."""
+        with claim(out, overwrite) as folder:
+            folder.publish(self.write)
+
+    def write(self, empty_folder: Path) -> None:
+        """The unguarded half of `save`."""
+        write_csv(self.predictions, empty_folder / "predictions.csv")
+        write_csv(self.importance, empty_folder / "importance.csv")
+        config = yaml.safe_dump(dict(self._content.config), sort_keys=False, allow_unicode=True)
+        (empty_folder / "config.yaml").write_text(config, encoding="utf-8")
+        if self.model:
+            self.model.save(empty_folder / "model.phenocast")
+        report.write_report(self._content, empty_folder)
+        summary = {**self.summary, "files": [*files_in(empty_folder), SUMMARY]}
+        (empty_folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        performances = self._content.assessment.performances
+        width = max(map(len, performances))
+        scores = [f"  {label:<{width}}  AUROC {one.auroc.text(3)}" for label, one in performances.items()]
+        return "\n".join([str(report.verdict(self._content)), *scores])
+
+    def _repr_html_(self) -> str:
+        return report.notebook_summary(self._content)
+
+
+def conclude(
+    assessment: Assessment,
+    options: InputOptions,
+    schema: Schema,
+    *,
+    findings: list[Finding],
+    exhibits: list[Exhibit],
+    methods: Mapping[str, str],
+    resolved: Mapping[str, Any],
+    summary: Mapping[str, Any],
+    recipe_exhibits: list[Exhibit] | None = None,
+    model: Model | None = None,
+) -> Study:
+    """Gather an assessment, its explanations and its findings into a study."""
+    evaluation = assessment.evaluation
+    cohort = evaluation.cohort
+    explained = {label: [fold.explanation for fold in folds] for label, folds in evaluation.results.items()}
+    best_first = sorted(explained, key=lambda label: label != assessment.best)
+    importance = pd.concat(
+        {label: explain.importance_table(explained[label], schema, cohort.classes) for label in best_first},
+        names=["recipe", None],
+    )
+    roles = {name: getattr(cohort.roles, name) for name in ("id", "subject", "batch")}
+    classes = dict(zip(cohort.classes, map(list, cohort.class_values), strict=True))
+    content = ReportContent(
+        assessment,
+        findings,
+        explain.explanation_exhibits(explained[assessment.best], schema, cohort.classes),
+        exhibits,
+        recipe_exhibits or (),
+        methods=methods,
+        config=options.record({"kind": cohort.kind, **roles, "classes": classes, **resolved}),
+        simulated=options.simulated,
+    )
+    for finding in content.ranked_findings:
+        log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
+    return Study(
+        {
+            "format": _FORMAT,
+            **assessment.summary,
+            **summary,
+            "verdict": str(report.verdict(content)),
+            "findings": [vars(finding) for finding in content.ranked_findings],
+        },
+        evaluation.predictions(),
+        importance.reset_index("recipe").reset_index(drop=True),
+        model,
+        content,
+    )

@@ -1,0 +1,162 @@
+"""`train`: from files to a validated model."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phenocast import explain, io
+from phenocast.api.model import ROWS_NOTICE, Model, Source
+from phenocast.api.options import TrainOptions
+from phenocast.api.run_folder import claim
+from phenocast.api.study import Study, conclude
+from phenocast.assessment import Assessment, assess
+from phenocast.audit import audit
+from phenocast.checks import merge_duplicates, run_checks
+from phenocast.cohort import Cohort
+from phenocast.errors import InputError
+from phenocast.evaluation import (
+    Evaluation,
+    Folds,
+    Protocol,
+    column_folds,
+    cross_validation,
+    evaluate,
+    holdout_folds,
+)
+from phenocast.exhibit import Exhibit
+from phenocast.findings import Finding
+from phenocast.io.matching import training_profile
+from phenocast.model_file import SavedModel
+from phenocast.parallel import Runner
+from phenocast.recipes.base import Fitted, Plan, Recipe
+from phenocast.recipes.choose import check_recipe, choose_recipes
+from phenocast.schema import Schema
+from phenocast.stats.thresholds import check_rule
+from phenocast.versions import versions
+
+log = logging.getLogger("phenocast")
+_MOST_ROWS_TO_REPEAT = 5000  # beyond this, another shuffle of the folds barely moves the estimate
+
+
+def train(
+    table: Source | None = None,
+    metadata: Source | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    config: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+    **options: Any,
+) -> Study:
+    """Validate one or more recipes on a cohort, and refit the best on all of it.
+
+    `options` are the command line's, with underscores (`target`, `positive`, `recipe`, `fold_columns`, ...);
+    `--set` is the mapping `settings`. With `out`, the run is saved there and resumes after an interruption.
+    """
+    chosen = TrainOptions.of({"table": table, "metadata": metadata, **options}, config)
+    runner = Runner(jobs, scheduler, progress)
+    if out is None:
+        return _train(chosen, runner)
+    with claim(out, overwrite) as folder:
+        study = _train(chosen, replace(runner, checkpoints=folder.work))
+        folder.publish(study.write)
+    return study
+
+
+def _train(options: TrainOptions, runner: Runner) -> Study:
+    check_rule(options.threshold)
+    recipes = choose_recipes(options.recipe, options.settings, options.effort)
+    cohort = io.read_cohort(options.table, fold_columns=options.fold_columns, **options.reading())
+    cohort, duplicates = merge_duplicates(cohort)
+    for note in cohort.notes:
+        log.info(note)
+    folds = _folds(cohort, options, recipes)
+    for note in (f"Validating by {folds.description}.", *folds.notes):
+        log.info(note)
+    plan = Plan(Schema.of(cohort), len(cohort), len(cohort.classes), options.effort, options.seed)
+    for recipe in recipes.values():
+        for warning in check_recipe(recipe, plan, cohort.classes):
+            log.warning(warning)
+
+    protocol = Protocol(options.effort, options.seed, options.threshold, explain=True, refit=True)
+    evaluation = evaluate(cohort, recipes, folds, protocol, runner)
+    assessment = assess(evaluation, options.seed)
+    audited = audit(evaluation, assessment, runner)
+    findings = [*duplicates, *run_checks(cohort), *audited.findings, *assessment.findings]
+    X = plan.schema.matrix(cohort)
+    model = _model(assessment, X, findings)
+    if model.saved.holds_rows:
+        log.warning(ROWS_NOTICE)
+    resolved = {
+        "repeats": max(fold.repeat for fold in folds),
+        "recipes": {label: recipe.model_dump(mode="json") for label, recipe in recipes.items()},
+    }
+    return conclude(
+        assessment,
+        options,
+        plan.schema,
+        findings=findings,
+        exhibits=audited.exhibits,
+        recipe_exhibits=_recipe_exhibits(evaluation, X),
+        methods={label: recipe.describe(plan) for label, recipe in recipes.items()},
+        resolved=resolved,
+        summary=audited.summary,
+        model=model,
+    )
+
+
+def _folds(cohort: Cohort, options: TrainOptions, recipes: dict[str, Recipe]) -> Folds:
+    if options.fold_columns:
+        if options.holdout or options.repeats:
+            raise InputError("--fold-columns fixes the folds and repeats. Leave out --holdout and --repeats.")
+        return column_folds(cohort, cohort.roles.folds)
+    if options.holdout:
+        return holdout_folds(cohort, options.holdout, options.repeats or 1, options.seed)
+    once = len(cohort) > _MOST_ROWS_TO_REPEAT or any(recipe.costly for recipe in recipes.values())
+    return cross_validation(cohort, options.folds, options.repeats or (1 if once else 3), options.seed)
+
+
+def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
+    evaluation, best = assessment.evaluation, assessment.best
+    cohort, final = evaluation.cohort, evaluation.finals[best]
+    schema = final.plan.schema
+    return Model(
+        SavedModel(
+            recipe=best,
+            settings=evaluation.recipes[best].model_dump(mode="json"),
+            form=final.form,
+            schema=schema,
+            profile=training_profile(schema, X),
+            background=explain.typical_row(X, schema),
+            target=cohort.roles.target or "",
+            classes=cohort.classes,
+            class_values=cohort.class_values,
+            class_shares=np.bincount(cohort.y) / len(cohort),
+            threshold=final.threshold if len(cohort.classes) == 2 else None,
+            summary={
+                "cohort": assessment.summary["cohort"],
+                "auroc": assessment.summary["best_corrected_interval"],
+            },
+            findings=tuple(findings),
+            versions=versions(),
+        )
+    )
+
+
+def _recipe_exhibits(evaluation: Evaluation, X: Any) -> list[Exhibit]:
+    """Each method's own figures, marked with the recipe where there are several."""
+    exhibits = []
+    for number, (label, recipe) in enumerate(evaluation.recipes.items(), 1):
+        final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
+        for exhibit in recipe.exhibits(Fitted(final.estimator, final.plan, evaluation.cohort, X, details)):
+            marked = replace(
+                exhibit, name=f"recipe{number}-{exhibit.name}", title=f"{label}: {exhibit.title}"
+            )
+            exhibits.append(marked if len(evaluation.recipes) > 1 else exhibit)
+    return exhibits

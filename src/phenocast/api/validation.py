@@ -1,0 +1,131 @@
+"""`validate`: a saved model on a cohort that it has not seen."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phenocast import explain, io
+from phenocast.api.model import Model, Source, load
+from phenocast.api.options import InputOptions
+from phenocast.api.run_folder import claim
+from phenocast.api.study import Study, conclude
+from phenocast.assessment import assess
+from phenocast.checks import merge_duplicates
+from phenocast.cohort import Cohort
+from phenocast.errors import InputError, listed
+from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
+from phenocast.io.matching import drift, match
+from phenocast.model_file import SavedModel
+
+log = logging.getLogger("phenocast")
+_FIXED_BY_THE_MODEL = ("covariates", "features", "exclude", "categorical", "rank", "kind")
+
+
+def validate(
+    model: Model | str | Path,
+    table: Source,
+    metadata: Source | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Study:
+    """Score an external cohort and report on it, with drift and recalibration.
+
+    `options` are `train`'s for input and classes. The target and its classes default to the model's.
+    """
+    saved = (model if isinstance(model, Model) else load(model)).saved
+    target = options.pop("target", None) or saved.target
+    chosen = InputOptions.of({"table": table, "metadata": metadata, "target": target, **options})
+    if out is None:
+        return _validate(saved, chosen)
+    with claim(out, overwrite) as folder:
+        study = _validate(saved, chosen)
+        folder.publish(study.write)
+    return study
+
+
+def _validate(saved: SavedModel, options: InputOptions) -> Study:
+    cohort, duplicates = merge_duplicates(_read(saved, options))
+    for note in cohort.notes:
+        log.info(note)
+    matched = match(saved.schema, saved.profile, cohort)
+    rows = np.arange(len(cohort))
+    result = FoldResult(
+        1,
+        1,
+        rows,
+        saved.form.apply(matched.X),
+        np.nan if saved.threshold is None else saved.threshold,
+        explain.explain_fold(saved.form, matched.X, matched.X, saved.schema, options.seed),
+    )
+    folds = Folds("external", (Fold(1, 1, rows[:0], rows),), "scoring an external cohort with a saved model")
+    evaluation = Evaluation(cohort, {}, folds, Protocol(seed=options.seed), {saved.recipe: [result]})
+    assessment = assess(evaluation, options.seed)
+    inherited = [
+        replace(finding, message=f"When this model was trained: {finding.message}")
+        for finding in saved.findings
+        if finding.severity == "leak"
+    ]
+    trained_on = saved.summary["cohort"]
+    method = (
+        f"The model had been fitted by phenocast {saved.versions['phenocast']} with the recipe "
+        f"{saved.recipe} on "
+        f"{trained_on['samples']:,} samples from {trained_on['subjects']:,} subjects, and was "
+        "applied unchanged."
+    )
+    return conclude(
+        assessment,
+        options,
+        saved.schema,
+        findings=[*inherited, *duplicates, *matched.findings, *assessment.findings],
+        exhibits=drift(saved.schema, saved.profile, matched),
+        methods={saved.recipe: method},
+        resolved={"recipes": {saved.recipe: saved.settings}},
+        summary={"development": saved.summary},
+    )
+
+
+def _read(saved: SavedModel, options: InputOptions) -> Cohort:
+    """The cohort with its classes coded as the model's. Guessing them afresh could swap the sides."""
+    reading = {name: value for name, value in options.reading().items() if name not in _FIXED_BY_THE_MODEL}
+    if len(saved.classes) == 2 and not (options.positive or options.negative):
+        unlabelled = io.read_for_model(saved.schema, [options.table], **{**reading, "target": None})
+        reading |= _model_sides(saved, unlabelled, options.target)
+    cohort = io.read_for_model(saved.schema, [options.table], **reading)
+    if len(saved.classes) == len(cohort.classes) == 2:
+        return cohort
+    known = [name.casefold() for name in saved.classes]
+    if sorted(name.casefold() for name in cohort.classes) != sorted(known):
+        raise InputError(
+            f"The model predicts {listed(saved.classes)}, and {options.target!r} holds "
+            f"{listed(cohort.classes)}. "
+            "Use the model's labels, and keep their rows with --where."
+        )
+    codes = np.array([known.index(name.casefold()) for name in cohort.classes])
+    return replace(cohort, outcome=codes[cohort.y], classes=saved.classes, class_values=saved.class_values)
+
+
+def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, list[str]]:
+    """The target's values that the model knows as positive and as negative."""
+    columns = {str(name).strip().casefold(): values for name, values in cohort.metadata.items()}
+    if (values := columns.get(target.strip().casefold())) is None:
+        return {}  # the reader names the missing column
+    present = {_label(value): value for value in values.dropna().unique()}
+    negative, positive = (
+        [present[key] for key in map(_label, side) if key in present] for side in saved.class_values
+    )
+    if not (positive and negative):
+        raise InputError(
+            f"The model tells {listed(saved.class_values[1])} from {listed(saved.class_values[0])}, "
+            f"and {target!r} "
+            f"holds {listed(present.values())}. Say which values match the former with --positive."
+        )
+    return {"positive": positive, "negative": negative}
+
+
+def _label(value: str) -> str:
+    return value.strip().casefold().removesuffix(".0")

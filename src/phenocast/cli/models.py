@@ -1,0 +1,68 @@
+"""`predict`, `inspect` and `recipes`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Literal, get_args, get_origin
+
+import typer
+from typer import Argument, Option
+
+import phenocast
+from phenocast.cli import options as shared
+from phenocast.errors import InputError
+
+
+def predict(
+    model: shared.ModelFile,
+    tables: Annotated[list[Path], Argument(metavar="TABLE...", help="The samples to score.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
+    metadata: shared.Metadata = None,
+    taxonomy: shared.Taxonomy = None,
+    id: shared.Id = None,
+    explain: Annotated[bool, Option("--explain", help="Add each sample's main reasons.")] = False,
+    prevalence: Annotated[
+        float | None,
+        Option(metavar="P", help="Shift probabilities to a population with this share of cases."),
+    ] = None,
+) -> None:
+    """Score new samples with a saved model."""
+    from phenocast.report.tables import write_csv
+
+    inputs = [path for path in (model, *tables, metadata, taxonomy) if path and path.exists()]
+    if out.exists() and (out.is_dir() or out.suffix == ".phenocast" or any(map(out.samefile, inputs))):
+        raise InputError(f"--out {out} is a folder, a model or one of the inputs. Name another file.")
+    scored = phenocast.load(model).predict(
+        tables, metadata, taxonomy=taxonomy, id=id, explain=explain, prevalence=prevalence
+    )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(scored, out)
+    typer.echo(f"Scored {len(scored):,} sample{'s' * (len(scored) != 1)}: {out}")
+
+
+def inspect(file: Annotated[Path, Argument(metavar="FILE", help="A table or a model file.")]) -> None:
+    """Show how a table is understood, or what a model file holds."""
+    typer.echo(phenocast.inspect(file))
+
+
+def recipes(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Show only this recipe.")] = None,
+) -> None:
+    """List the recipes and what --set accepts for each."""
+    from phenocast.recipes import RECIPES, recipe_class
+
+    for recipe in map(recipe_class, [name] if name else RECIPES):
+        classes = "two or more classes" if recipe.multiclass else "two classes"
+        typer.echo(f"{typer.style(recipe.name, bold=True)} ({' or '.join(recipe.kinds)} tables; {classes})")
+        lines = [recipe.summary]
+        for key, field in recipe.model_fields.items():
+            by_effort = [
+                f"{effort}: {budget[key]}" for effort, budget in recipe.budgets.items() if key in budget
+            ]
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+            default = "automatic" if field.default is None else field.default
+            accepted = f" One of {', '.join(map(str, choices))}." if choices else ""
+            defaults = "; ".join([f"default: {default}", *by_effort])
+            lines.append(f"  {key}: {(field.description or '').rstrip('.')}.{accepted} [{defaults}]")
+        for line in lines:
+            typer.echo(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent=" " * 8))
+        typer.echo()

@@ -1,0 +1,40 @@
+"""`simulate microbiome` and `simulate records`."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from phenocast.cli import options as shared
+
+app = typer.Typer(
+    help="Write simulated data with a known signal.", no_args_is_help=True, rich_markup_mode=None
+)
+Seed = Annotated[int, Option(min=0)]
+
+
+@app.command()
+def microbiome(
+    out: shared.OutFolder,
+    subjects: Annotated[int, Option(min=4)] = 120,
+    samples_per_subject: Annotated[int, Option(min=1)] = 2,
+    taxa: Annotated[int, Option(min=2)] = 150,
+    effect: Annotated[
+        float, Option(min=0, max=20, help="Log fold change of the marker taxa; 0 for none.")
+    ] = 1.0,
+    seed: Seed = 0,
+) -> None:
+    """A table of read counts, its metadata, and the taxa that truly differ."""
+    from phenocast.simulate.microbiome import simulate_microbiome
+
+    simulate_microbiome(subjects, samples_per_subject, taxa, effect, seed).save(out)
+    typer.echo(f"Wrote simulated table.tsv, metadata.tsv and truth.tsv to {out}")
+
+
+@app.command()
+def records(out: shared.OutFolder, patients: Annotated[int, Option(min=1)] = 2000, seed: Seed = 0) -> None:
+    """Flat records of patients with inflammatory bowel disease."""
+    from phenocast.simulate.records import simulate_records
+
+    simulate_records(out, patients, seed)
+    typer.echo(f"Wrote simulated records of {patients:,} patients to {out}")

@@ -1,0 +1,127 @@
+"""A convolutional network on flattened square images. Needs the `deep` extra."""
+
+from math import isqrt
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from phenocast import splits
+from phenocast.arrays import Array, Matrix
+from phenocast.errors import InputError, require_extra
+from phenocast.estimator import Classifier
+from phenocast.forms.compose import chain
+from phenocast.forms.image import Convolutional
+from phenocast.forms.linear import Link
+
+PRETRAINED = "timm/resnet50.a1_in1k"
+
+
+def pretrained_file(source: str) -> str:
+    """The safetensors file of a folder or of a model on the Hugging Face hub."""
+    if (path := Path(source) / "model.safetensors").is_file():
+        return str(path)
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(source, "model.safetensors")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The weights {source!r} are neither a folder with model.safetensors nor a model that could be "
+            "downloaded. Fetch the file on a connected machine, and name its folder with --set "
+            "weights=FOLDER."
+        ) from error
+
+
+class ConvolutionalClassifier(Classifier):
+    """Two classes, trained with AdamW: on a GPU with mixed precision where there is one.
+
+    With `patience`, training ends after that many epochs without a better loss on a fifth of the subjects
+    (or on `validation`), and the best epoch is kept. `epochs_` is that epoch, and `network_` offers
+    activation maps.
+    """
+
+    def __init__(
+        self,
+        architecture: Literal["small", "resnet50"] = "small",
+        weights: str = PRETRAINED,
+        learning_rate: float = 1e-3,
+        weight_decay: float = 1e-2,
+        epochs: int = 30,
+        patience: int = 5,
+        batch_size: int = 32,
+        random_state: int | None = None,
+    ) -> None:
+        self.architecture = architecture
+        self.weights = weights
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.epochs = epochs
+        self.patience = patience
+        self.batch_size = batch_size
+        self.random_state = random_state
+
+    def fit(
+        self, X: Matrix, y: Array, groups: Array | None = None, validation: tuple[Matrix, Array] | None = None
+    ) -> Self:
+        require_extra("torch", "deep", "A convolutional network")
+        from phenocast import networks
+
+        X, y = self._training_data(X, y)
+        size = isqrt(X.shape[1])
+        if len(self.classes_) != 2 or size**2 != X.shape[1]:
+            raise ValueError("ConvolutionalClassifier takes two classes and flattened square images.")
+        if validation is not None:
+            validation = validation[0], np.searchsorted(self.classes_, validation[1])
+        elif self.patience and (folds := splits.inner_folds(y, groups, 5, self.random_state)):
+            train, test = folds[0]
+            X, y, validation = X[train], y[train], (X[test], y[test])
+        network = networks.build(self.architecture, size)
+        self._train(network, X, y, validation)
+        self.network_ = Convolutional(self.architecture, size, networks.weights_of(network))
+        self.form_ = chain(self.network_, Link())
+        return self
+
+    def _train(self, network: Any, X: Matrix, y: Array, validation: tuple[Matrix, Array] | None) -> None:
+        import torch
+
+        from phenocast.networks import Images, scores
+
+        rng = np.random.default_rng(self.random_state)
+        images = Images(X, network)
+        if self.architecture == "small":
+            network.initialise(torch.Generator().manual_seed(int(rng.integers(2**31))), iter(images))
+        else:
+            network.initialise(pretrained_file(self.weights))
+        network.fc.bias.data.fill_(np.log(y.mean() / (1 - y.mean())))
+        device = network.fc.weight.device
+        on_gpu = device.type == "cuda"
+        targets = torch.as_tensor(y, dtype=torch.float32, device=device)
+        optimiser = torch.optim.AdamW(
+            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+        scaler = torch.amp.GradScaler(device.type, enabled=on_gpu)
+        watched = validation and Images(validation[0], network)
+        least, best = np.inf, None
+        self.epochs_ = self.epochs
+        for epoch in range(1, self.epochs + 1):
+            network.train()
+            # Batches of even size, since batch normalisation cannot take a last batch of one.
+            for rows in np.array_split(rng.permutation(len(y)), -(-len(y) // self.batch_size)):
+                with torch.autocast(device.type, enabled=on_gpu):
+                    logits = network.head(network.maps(images.render(rows)))
+                    loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[rows])
+                optimiser.zero_grad()
+                scaler.scale(loss).backward()
+                scaler.step(optimiser)
+                scaler.update()
+            if validation is None:
+                continue
+            logits = scores(network.eval(), watched)
+            if (loss := np.mean(np.logaddexp(0, logits) - validation[1] * logits)) < least:
+                least, self.epochs_ = loss, epoch
+                best = {name: part.clone() for name, part in network.state_dict().items()}
+            elif self.patience and epoch - self.epochs_ >= self.patience:
+                break
+        if best is not None:
+            network.load_state_dict(best)

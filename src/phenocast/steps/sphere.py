@@ -1,0 +1,63 @@
+"""Principal geodesic analysis of compositions, with samples as the points on the sphere."""
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator, svds
+from sklearn.utils.extmath import svd_flip
+
+from phenocast.arrays import Array, Matrix
+from phenocast.estimator import Step
+from phenocast.forms.sphere import Tangent, exp_map, log_factors, log_map, to_sphere
+
+
+def frechet_mean(points: Matrix) -> Array:
+    """The point on the sphere with the least sum of squared arcs to the given ones."""
+    mean = np.asarray(points.mean(axis=0)).ravel()
+    for _ in range(200):
+        mean /= np.linalg.norm(mean)
+        along_point, along_base = log_factors(points, mean)
+        step = (along_point @ points - along_base.sum() * mean) / points.shape[0]
+        mean = exp_map(step, mean)
+        if np.linalg.norm(step) < 1e-10:
+            break
+    return mean
+
+
+class PrincipalGeodesics(Step):
+    """Ordination of counts or proportions: square roots, log map at the Fréchet mean, then PCA.
+
+    Sparse input stays sparse, and no features x features matrix is formed. Attributes: `mean_` on the
+    sphere, unit `components_` in its tangent space, and `explained_variance_ratio_`.
+    """
+
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Matrix, y: Array | None = None) -> Self:
+        points = to_sphere(self._training_matrix(X))
+        points = points[points.sum(axis=1) > 0]  # an empty sample is nowhere on the sphere
+        if not points.shape[0]:
+            raise ValueError("Every sample is empty.")
+        self.mean_ = frechet_mean(points)
+        along_point, along_base = log_factors(points, self.mean_)
+        # Tangent vectors at the Fréchet mean average to zero, so they need no centring.
+        total = (along_point**2 * points.power(2).sum(axis=1) - along_base**2).sum()
+        if min(points.shape) <= self.n_components + 1 or total < 1e-6:
+            _, lengths, axes = np.linalg.svd(log_map(points, self.mean_), full_matrices=False)
+        else:
+            shift = aslinearoperator(along_base[:, None]) @ aslinearoperator(self.mean_[None, :])
+            tangents = aslinearoperator(sparse.diags_array(along_point) @ points) - shift
+            _, lengths, axes = svds(tangents, self.n_components, rng=np.random.default_rng(0))
+        order = np.argsort(-lengths)[: self.n_components]
+        absent = self.n_components - len(order)
+        axes = svd_flip(None, axes[order], u_based_decision=False)[1]
+        self.components_ = np.pad(axes, ((0, absent), (0, 0)))
+        self.explained_variance_ratio_ = np.pad(lengths[order] ** 2 / max(total, 1e-12), (0, absent))
+        self.form_ = Tangent(self.mean_, self.components_)
+        return self
+
+    def inverse_transform(self, coordinates: Array) -> Array:
+        """The proportions that lie at these coordinates."""
+        return exp_map(np.asarray(coordinates) @ self.components_, self.mean_) ** 2

@@ -1,0 +1,41 @@
+"""Small simulated cohorts that several test files share."""
+
+import numpy as np
+import pandas as pd
+
+from phenocast.recipes import recipe_class
+from phenocast.simulate.microbiome import simulate_microbiome
+
+
+def microbiome(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
+    """Arguments for `train` or `read_cohort`."""
+    data = simulate_microbiome(subjects, samples_per_subject, taxa=40, effect=effect, seed=seed)
+    return {"table": data.table, "metadata": data.metadata, "target": "diagnosis"}
+
+
+def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
+    """Visits in which each patient's values barely change, with gaps and categories."""
+    rng = np.random.default_rng(seed)
+    ill = rng.permutation(subjects) % 2
+    patients = pd.DataFrame(
+        {
+            "patient_id": [f"patient{number:03d}" for number in range(subjects)],
+            "age": rng.normal(55 + 5 * effect * ill, 10),
+            "sex": rng.choice(["female", "male"], subjects),
+            "race": rng.choice(["a", "b", "c"], subjects),
+            "crp": rng.lognormal(effect * ill),
+            "albumin": rng.normal(40, 4, subjects),
+            "diagnosis": np.where(ill, "case", "control"),
+        }
+    )
+    visits = patients.loc[patients.index.repeat(samples_per_subject)].reset_index(drop=True)
+    visits[["age", "crp", "albumin"]] *= rng.lognormal(0, 0.01, (len(visits), 3))
+    visits.loc[::7, "albumin"] = np.nan
+    visits.insert(0, "sample_id", [f"visit{number:03d}" for number in range(len(visits))])
+    return {"table": visits, "target": "diagnosis"}
+
+
+def example_for(recipe, **sizes):
+    """A cohort of the kind that the recipe is meant for."""
+    is_clinical = recipe.startswith(("flare", "bayes")) or "abundance" not in recipe_class(recipe).kinds
+    return clinical(**sizes) if is_clinical else microbiome(**sizes)
