@@ -24,7 +24,7 @@ from phenocast.records.layouts import read_layout
 from phenocast.records.rows import Rows, Rules, rows_of
 from phenocast.records.tally import NO_SUPPLY, NOT_NEEDED
 from phenocast.records.task import Task, load_task
-from phenocast.records.writing import is_parquet, table_writer
+from phenocast.records.writing import table_writer
 
 log = logging.getLogger("phenocast")
 
@@ -98,7 +98,7 @@ def build_visits(
         rules = Rules.of(task, events.data_end, latest)
         counts, positives = np.zeros((len(rules.criteria) + 1, 2), dtype=np.int64), 0
         for table, attrition in _rows(events, rules, runner):
-            write(_for_spreadsheets(table) if path and not is_parquet(path) else table)
+            write(table)
             counts += attrition
             positives += 0 if latest else pc.sum(table["outcome"], min_count=0).as_py()
 
@@ -139,13 +139,6 @@ def _rows(events: Events, rules: Rules, runner: Runner) -> Iterator[Rows]:
     while wave := list(islice(parts, at_once)):
         done = dict(runner.map(rows_of, rules, wave))
         yield from (done.pop(position) for position in range(len(wave)))
-
-
-def _for_spreadsheets(table: pa.Table) -> pa.Table:
-    """An apostrophe before any id that a spreadsheet would run as a formula. Negative numbers are safe."""
-    ids = table["patient_id"].combine_chunks().dictionary_encode()
-    safe = pc.replace_substring_regex(ids.dictionary, r"^([=+@]|-\d*\D)", r"'\1")
-    return table.set_column(0, "patient_id", safe.take(ids.indices))
 
 
 def _warnings(events: Events, task: Task, flow: pd.DataFrame, stated_end: bool) -> Iterator[str]:

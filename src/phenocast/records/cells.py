@@ -5,7 +5,7 @@ Records repeat a few dates, names and units millions of times, so each distinct 
 
 import re
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from typing import Any
@@ -38,7 +38,6 @@ class Batch:
     where: str  # the file, for messages
     columns: dict[str, pa.Array]
     decimal: str | None = "."
-    lost: dict[str, int] = field(default_factory=dict)  # rows that never reached the batch, by reason
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -132,42 +131,50 @@ class Calendar:
         texts = {
             name: _date_texts(batch[name]) for name in names if not pa.types.is_temporal(batch[name].type)
         }
-        order = self._order(batch.where, [text for _, cells in texts.values() for text in cells])
+        order = self._order(batch.where, [cells for _, cells in texts.values()])
         days = {
-            name: np.array([_day(cell, order) for cell in cells], np.int32).take(positions)
-            for name, (positions, cells) in texts.items()
+            name: _written_days(cells, order).take(positions) for name, (positions, cells) in texts.items()
         }
-        return [_checked(days[name] if name in days else _stored_days(batch[name])) for name in names]
+        return [days[name] if name in days else _stored_days(batch[name]) for name in names]
 
-    def _order(self, where: str, cells: list[str]) -> DateOrder | None:
+    def _order(self, where: str, columns: list[pa.Array]) -> DateOrder | None:
         if known := self._stated or self._shown.get(where):
             return known
-        found = [
-            match for match in map(_YEAR_LAST.fullmatch, cells) if match and int(match[1]) != int(match[2])
-        ]
+        pattern = f"^{_YEAR_LAST.pattern}$"
+        cells = (cell for cells in columns for cell in cells.filter(pc.match_substring_regex(cells, pattern)))
+        matches = (_YEAR_LAST.fullmatch(cell.as_py()) for cell in cells)
+        found = [match for match in matches if match and int(match[1]) != int(match[2])]
         day_first, month_first = (any(12 < int(match[part]) < 32 for match in found) for part in (1, 2))
         if day_first != month_first:
             self._shown[where] = "day-first" if day_first else "month-first"
         elif found:
             raise InputError(
-                f"{where} holds dates such as {found[0][0]!r} that do not settle whether the day or the month "
-                "comes first. Add --set date_order=day-first or --set date_order=month-first."
+                f"{where} holds dates such as {found[0][0]!r} that do not settle whether the day or the "
+                "month comes first. Add --set date_order=day-first or --set date_order=month-first."
             )
         return self._shown.get(where)
 
 
-def _date_texts(column: pa.Array) -> tuple[Array, list[str]]:
+def _date_texts(column: pa.Array) -> tuple[Array, pa.Array]:
     positions, cells = _encoded(column)
     if pc.any(pc.match_substring(cells, ":")).as_py():
         dates = pc.replace_substring_regex(cells, r"[T ,:]+\d{1,2}:\d\d.*$", "").dictionary_encode("encode")
         positions, cells = dates.indices.to_numpy().take(positions), dates.dictionary
-    return positions, cells.fill_null("").to_numpy(zero_copy_only=False).tolist()
+    return positions, cells
+
+
+def _written_days(cells: pa.Array, order: DateOrder | None) -> Array:
+    try:
+        return _stored_days(cells.cast(pa.date32()))
+    except pa.ArrowInvalid:  # not all are year-month-day
+        texts = cells.fill_null("").to_numpy(zero_copy_only=False)
+        return _checked(np.array([_day(text, order) for text in texts], np.int32))
 
 
 def _stored_days(column: pa.Array) -> Array:
     if pa.types.is_timestamp(column.type):
         column = pc.local_timestamp(column)
-    return column.cast(pa.date32(), safe=False).cast(pa.int32()).fill_null(NO_DAY).to_numpy()
+    return _checked(column.cast(pa.date32(), safe=False).cast(pa.int32()).fill_null(NO_DAY).to_numpy())
 
 
 def _checked(days: Array) -> Array:
@@ -185,7 +192,9 @@ def _day(text: str, order: DateOrder | None) -> int:
         year, month, day = filter(None, match.groups())
     elif match := _YEAR_LAST.fullmatch(text):
         day, month, year = match.group(2, 1, 3) if order == "month-first" else match.groups()
-    elif (match := re.fullmatch(r"(\d\d?)\.(\d\d?)\.(\d\d|\d{4})", text)) or (match := re.fullmatch(r"(\d\d?)[- ]?([a-z]{3})[a-z.]*[- ,]*(\d\d|\d{4})", text.lower())):
+    elif (match := re.fullmatch(r"(\d\d?)\.(\d\d?)\.(\d\d|\d{4})", text)) or (
+        match := re.fullmatch(r"(\d\d?)[- ]?([a-z]{3})[a-z.]*[- ,]*(\d\d|\d{4})", text.lower())
+    ):
         day, month, year = match.groups()
     elif match := re.fullmatch(r"([a-z]{3})[a-z.]* (\d\d?),? (\d{4})", text.lower()):
         month, day, year = match.groups()
@@ -195,8 +204,7 @@ def _day(text: str, order: DateOrder | None) -> int:
     if len(year) == 2:
         full_year += 2000 if 2000 + full_year <= date.today().year else 1900
     try:
-        return (
-            date(full_year, _MONTHS.index(month) + 1 if month in _MONTHS else int(month), int(day)) - EPOCH
-        ).days
+        number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
+        return (date(full_year, number, int(day)) - EPOCH).days
     except ValueError:
         return BAD_DAY

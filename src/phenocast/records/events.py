@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,7 @@ from phenocast.records.patients import DATES, read_patients
 from phenocast.records.rows import Part
 from phenocast.records.tally import LATE, NO_SUPPLY, NOT_NEEDED, Sieve, Tally
 from phenocast.records.task import Task
+from phenocast.records.writing import LARGEST
 
 # `type`, `codes` and `drugs` hold a bit for each type or set. `lab` is a position in the task's labs.
 TABLES = {
@@ -95,7 +96,7 @@ class Events:
         if table not in TABLES:
             sieve.drop(sieve.kept, NOT_NEEDED, batch["code"])
             return
-        patient = meanings(self._patient, np.int32, batch["patient_id"])
+        patient = self._numbers_of(batch["patient_id"])
         (day,) = self._calendar.days(batch, "date")
         sieve.drop(patient < 0, "unknown patient")
         sieve.drop(day < FIRST_DAY, "bad date", batch["date"])
@@ -114,10 +115,13 @@ class Events:
         if table == "labs" and self._task.require_lab:
             np.minimum.at(self._first_lab, patient, day[sieve.kept])
 
-    def _patient(self, id: str | None) -> int:
-        """A patient's number, or -1. A column of whole numbers with gaps is often saved as 12.0."""
-        number = self._number.get(id)
-        return self._number.get((id or "").removesuffix(".0"), -1) if number is None else number
+    def _numbers_of(self, ids: pa.Array) -> Array:
+        """Each row's patient, or -1. A column of whole numbers with gaps is often saved as 12.0."""
+        positions, (known,) = distinct(ids)
+        found = np.fromiter(map(self._number.get, known, repeat(-1)), np.int32, len(known))
+        for position in np.flatnonzero(found < 0):
+            found[position] = self._number.get((known[position] or "").removesuffix(".0"), -1)
+        return found.take(positions)
 
     def _encounters(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
         types = meanings(vocabulary.encounter_type, np.int8, batch["type"])
@@ -153,6 +157,7 @@ class Events:
         labs = np.array(list(map(self._vocabulary.lab, tests)), dtype=np.int16)
         factor = np.array(list(map(self._vocabulary.factor, tests, units))).take(positions)
         ranges = np.array([*(lab.range for lab in self._task.predictors.labs.values()), (0, 0)])
+        ranges = ranges.clip(1 - LARGEST, LARGEST - 1)
         lab, stated = labs.take(positions), numbers(batch, "value")
         value = stated * factor
         sieve.drop(lab == vocabulary.UNUSED, NOT_NEEDED, batch["test"])

@@ -1,17 +1,18 @@
 """The tables in a folder of records, read batch by batch."""
 
-import codecs
+import io
 import re
 import shutil
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from phenocast.errors import InputError, listed
@@ -19,7 +20,9 @@ from phenocast.records.cells import Batch
 from phenocast.text import Source, Table, name_key, open_source, read_table
 from phenocast.text.source import is_clutter, reading
 
-HEAD_BYTES = 1 << 20  # a longer file of plain UTF-8 is streamed; any other is read whole
+HEAD_BYTES = 1 << 20  # a shorter file is read whole
+_LAYOUT_BYTES = 1 << 14
+_MOST_LINES_IN_A_CELL = 1000
 _BLOCK_BYTES = 1 << 23
 _BATCH_ROWS = 1 << 18
 _FILE_NAME = re.compile(r"(\d\w?_)?(?P<table>.+?)([-_.]\d+)*\.(?P<kind>(csv|tsv|txt)(\.gz)?|parquet|pq|xlsx)")
@@ -62,15 +65,9 @@ class Folder:
             if head.startswith(b"PAR1"):
                 yield from _parquet_batches(file, where, required, optional)
             elif len(head) == HEAD_BYTES and (layout := _plain_layout(where, head)):
-                yield from _streamed_batches(
-                    file, layout, _positions(where, layout.names, required, optional)
-                )
+                yield from _streamed(file, layout, required, optional)
             else:
-                table = read_table(Source(where, open_source(file).data))
-                positions = _positions(where, table.names, required, optional)
-                if len(table.grid):
-                    columns = {name: _whole(pa.array(table.grid[i])) for name, i in positions.items()}
-                    yield Batch(where, columns, table.decimal)
+                yield from _whole_file(Source(where, open_source(file).data), required, optional)
 
 
 @contextmanager
@@ -141,56 +138,65 @@ def _parquet_batches(
 
 
 def _plain_layout(where: str, head: bytes) -> Table | None:
-    """The layout of a file that starts as UTF-8 with a full header on its first line."""
-    lines = head[: head.rfind(b"\n") + 1].removeprefix(codecs.BOM_UTF8)
-    if not lines or b"\0" in lines or lines.decode(errors="replace").encode() != lines:
+    """The layout of a file that has its header on its first line, and whose lines can be told by a byte."""
+    lines = head[: head.find(b"\n", _LAYOUT_BYTES) + 1]
+    if not lines or b"\0" in lines:
         return None
-    table = read_table(Source(where, lines[: lines.find(b"\n", len(lines) // 16) + 1]))
-    if table.text is None or table.preamble or table.text.separator == " ":
-        return None
-    tidy = all(len(row) == len(table.names) for row in table.head)
-    return table if tidy and f'{table.text.separator} "'.encode() not in lines else None
+    table = read_table(Source(where, lines))
+    return None if table.text is None or table.preamble else table
 
 
-def _streamed_batches(file: Path, layout: Table, positions: dict[str, int]) -> Iterator[Batch]:
+def _whole_file(source: Source, required: Sequence[str], optional: Sequence[str]) -> Iterator[Batch]:
+    table = read_table(source)
+    positions = _positions(source.name, table.names, required, optional)
+    if len(table.grid):
+        columns = {name: _whole(pa.array(table.grid[i])) for name, i in positions.items()}
+        yield Batch(source.name, columns, table.decimal)
+
+
+def _streamed(file: Path, layout: Table, required: Sequence[str], optional: Sequence[str]) -> Iterator[Batch]:
+    """Block by block. Arrow reads tidy UTF-8, and any other block is read as a small file would be."""
     assert layout.text is not None
-    lost = Counter[str]()
-
-    def skip(row: csv.InvalidRow) -> str:
-        if row.text.strip():
-            lost["wrong number of fields"] += 1 + row.text.count("\n")
-        return "skip"
-
-    names = list(map(str, range(len(layout.names))))
-    wanted = {name: names[i] for name, i in positions.items()}
+    separator, names = layout.text.separator, list(map(str, range(len(layout.names))))
+    wanted = {name: names[i] for name, i in _positions(layout.name, layout.names, required, optional).items()}
     # The OMOP vocabulary is published with tabs and bare quotation marks, so tabs alone imply no quoting.
-    quoted = layout.text.separator != "\t" or layout.text.data.startswith(b'"') or b'"\t' in layout.text.data
-    with pa.input_stream(file) as stream:
-        reader = csv.open_csv(
-            stream,
-            csv.ReadOptions(column_names=names, skip_rows=1, block_size=_BLOCK_BYTES, use_threads=False),
-            csv.ParseOptions(
-                delimiter=layout.text.separator,
-                quote_char=quoted and '"',
-                newlines_in_values=True,
-                invalid_row_handler=skip,
-            ),
-            csv.ConvertOptions(
-                include_columns=list(wanted.values()),
-                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.binary())),
-            ),
-        )
-        for rows in reader:
-            columns = {name: _decoded(layout.name, rows[column]) for name, column in wanted.items()}
-            yield Batch(layout.name, columns, layout.decimal, dict(lost))
-            lost.clear()
-
-
-def _decoded(where: str, column: pa.DictionaryArray) -> pa.Array:
-    try:
-        values = column.dictionary.cast(pa.string())
-    except pa.ArrowInvalid:
-        raise InputError(f"{where} starts as UTF-8 but holds other text later. Save it as UTF-8.") from None
-    return pa.DictionaryArray.from_arrays(
-        column.indices, pc.if_else(pc.equal(values, ""), None, values), safe=False
+    quote = '"' if separator != "\t" or layout.text.data.count(b'"\t') > len(layout.head) / 2 else False
+    is_spaced = separator == " " or f'{separator} "'.encode() in layout.text.data
+    options = (
+        csv.ReadOptions(column_names=names, block_size=1 << 30, use_threads=False),
+        csv.ParseOptions(delimiter=separator, quote_char=quote),
+        csv.ConvertOptions(
+            include_columns=list(wanted.values()),
+            column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())),
+        ),
     )
+    for number, (header, block) in enumerate(_blocks(file)):
+        try:
+            rows = None if is_spaced else csv.read_csv(pa.BufferReader(block), *options)
+        except pa.ArrowInvalid:
+            rows = None
+        if rows is None:
+            where = f"{layout.name} (after {number * _BLOCK_BYTES >> 20} MiB)" if number else layout.name
+            batches = _whole_file(Source(where, header + block), required, optional)
+            yield from (replace(batch, where=layout.name) for batch in batches)
+        elif len(rows):
+            yield Batch(layout.name, {name: _whole(rows[i]) for name, i in wanted.items()}, layout.decimal)
+
+
+def _blocks(file: Path) -> Iterator[tuple[bytes, bytearray]]:
+    """The header line with each run of whole rows below it. A line break inside quotes ends no row."""
+    with io.BufferedReader(pa.input_stream(file)) as stream:
+        header = stream.readline()
+        while True:
+            block = bytearray(_BLOCK_BYTES)
+            del block[stream.readinto(block) :]
+            if not block:
+                return
+            block += stream.readline()
+            quotes = np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) if b'"' in block else 0
+            for _ in range(_MOST_LINES_IN_A_CELL):
+                if quotes % 2 == 0:
+                    break
+                block += (line := stream.readline())
+                quotes += line.count(b'"')
+            yield header, block

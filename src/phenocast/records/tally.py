@@ -67,8 +67,7 @@ class Sieve:
         self._tally, self._table = tally, table
         self.kept = np.ones(len(batch), dtype=bool)
         tally.files.setdefault(table, batch.where)
-        tally.read[table] += len(batch) + sum(batch.lost.values())
-        tally.dropped.update({(table, reason): count for reason, count in batch.lost.items()})
+        tally.read[table] += len(batch)
 
     def drop(self, mask: Array, reason: str, *shown: pa.Array) -> None:
         """Drop rows, remembering what the `shown` columns said in them."""

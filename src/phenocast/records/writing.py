@@ -2,38 +2,110 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-from pyarrow import csv, parquet
+import pyarrow.compute as pc
+from pyarrow import parquet
 
+from phenocast.arrays import Array
 from phenocast.errors import InputError
 from phenocast.files import replacing
+from phenocast.jit import kernel
 
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
+LARGEST = 1e9  # numbers are written with up to six decimals, and must be smaller than this
+_WIDEST_CELL = 19
+_ROWS_AT_ONCE = 1 << 14
+_COMMA, _MINUS, _POINT, _ZERO = b",-.0"
 
 
 @contextmanager
 def table_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
     """A function that appends to `path`, as CSV or Parquet by its extension. Call it at least once."""
-    if not (is_parquet(path) or path.suffix.lower() == ".csv") or path.is_dir():
+    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"Cannot write {path}: give a file name that ends in .csv or .parquet.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, pa.OSFile(str(draft), "wb") as sink, ExitStack() as stack:
-        writer = None
+        writers: list[parquet.ParquetWriter] = []
 
-        def write(table: pa.Table) -> None:
-            nonlocal writer
-            writer = writer or stack.enter_context(_open(path, sink, table.schema))
-            writer.write_table(table)
+        def write_parquet(table: pa.Table) -> None:
+            if not writers:
+                text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+                writer = parquet.ParquetWriter(
+                    sink, table.schema, use_dictionary=text, write_statistics=False
+                )
+                writers.append(stack.enter_context(writer))
+            writers[0].write_table(table)
 
-        yield write
+        def write_csv(table: pa.Table) -> None:
+            if not sink.tell():
+                sink.write(f"{','.join(table.column_names)}\n".encode())
+            for rows in table.to_batches(_ROWS_AT_ONCE):
+                if len(rows):
+                    sink.write(_csv_lines(rows))
+
+        yield write_csv if path.suffix.lower() == ".csv" else write_parquet
 
 
-def _open(path: Path, sink: pa.OSFile, schema: pa.Schema) -> parquet.ParquetWriter | csv.CSVWriter:
-    if not is_parquet(path):
-        return csv.CSVWriter(sink, schema, write_options=csv.WriteOptions(quoting_header="none"))
-    text = [field.name for field in schema if pa.types.is_string(field.type)]
-    return parquet.ParquetWriter(sink, schema, use_dictionary=text, write_statistics=False)
+def _csv_lines(rows: pa.RecordBatch) -> pa.Buffer:
+    """Arrow's and DuckDB's CSV writers spend longer on the numbers than it takes to build the whole table."""
+    cells = []
+    for are_numbers, columns in groupby(rows.columns, lambda column: pa.types.is_floating(column.type)):
+        if are_numbers:
+            ends, text = _joined_decimals(np.array([c.to_numpy(zero_copy_only=False) for c in columns]))
+            cells.append(pa.StringArray.from_buffers(len(rows), pa.py_buffer(ends), pa.py_buffer(text)))
+        else:
+            cells += map(_cells, columns)
+    cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
+    lines = pc.binary_join_element_wise(*cells, ",")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets an apostrophe first. Negative numbers are safe."""
+    if not pa.types.is_string(column.type):
+        return column.cast(pa.string()).fill_null("")
+    encoded = column.dictionary_encode()
+    text = encoded.dictionary
+    if pc.any(pc.match_substring_regex(text, r'[-=+@",\r\n]')).as_py():
+        text = pc.replace_substring_regex(pc.replace_substring(text, '"', '""'), r"^([=+@]|-\d*\D)", r"'\1")
+        text = pc.replace_substring_regex(text, r'(?s)^(.*[",\r\n].*)$', r'"\1"')
+    return text.take(encoded.indices).fill_null("")
+
+
+@kernel
+def _joined_decimals(columns: Array) -> tuple[Array, Array]:
+    """Each row's numbers between commas, as the offsets and bytes of an Arrow column. NaN is left empty."""
+    n_columns, n_rows = columns.shape
+    ends, text = np.zeros(n_rows + 1, np.int32), np.empty(columns.size * _WIDEST_CELL, np.uint8)
+    one, ten, million = np.uint32(1), np.uint32(10), np.uint64(1_000_000)  # unsigned arithmetic is faster
+    at = np.uint64(0)
+    for row in range(n_rows):
+        for column in range(n_columns):
+            value = columns[column, row]
+            if abs(value) < LARGEST:
+                text[at] = _MINUS
+                at += np.uint64(value < 0)
+                millionths = np.uint64(abs(value) * 1e6 + 0.5)
+                whole, fraction = millionths // million, millionths % million
+                width, limit = np.uint64(1), np.uint64(10)
+                while whole >= limit:
+                    width, limit = width + one, limit * ten
+                for place in range(width):
+                    text[at + width - one - np.uint64(place)] = _ZERO + whole % ten
+                    whole //= ten
+                at += width
+                text[at] = _POINT
+                decimals = np.uint64(0)  # with the point, and without trailing zeros
+                for place in range(6, 0, -1):
+                    digit = fraction % ten
+                    text[at + np.uint64(place)] = _ZERO + digit
+                    decimals = max(decimals, np.uint64(place + 1) * np.uint64(digit > 0))
+                    fraction //= ten
+                at += decimals
+            text[at] = _COMMA
+            at += np.uint64(column < n_columns - 1)
+        ends[row + 1] = at
+    return ends, text
