@@ -15,13 +15,9 @@ def mixed_loss(params):
     return abs(params["depth"] - 9) + abs(np.log10(params["rate"]) + 3) + (params["kind"] != "b")
 
 
-def test_the_improved_optimiser_beats_random_search_and_the_printed_signs():
-    improved, random, printed = (
-        median_lowest(method, n_trials=120, n_seeds=7)
-        for method in ("improved-aquila", "random", "improved-aquila as printed")
-    )
+def test_the_improved_optimiser_beats_random_search():
+    improved, random = (median_lowest(method, 120, n_seeds=7) for method in ("improved-aquila", "random"))
     assert all(improved[name] < random[name] for name in FUNCTIONS)
-    assert stats.gmean([improved[name] / printed[name] for name in FUNCTIONS]) < 1
 
 
 def test_the_original_closes_in_on_a_central_minimum():

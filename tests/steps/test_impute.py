@@ -60,6 +60,23 @@ def test_new_rows_are_filled_as_well_as_by_iterative_imputer(shape):
     assert ours < 1.02 * theirs
 
 
+@pytest.mark.parametrize(("share", "most_error"), [(0.6, 1.25), (0.8, 1.35)])
+def test_rows_that_are_mostly_gaps_come_near_the_best_possible_error(share, most_error):
+    truth, X = correlated(1500, 15, share)
+    center, covariance = truth.mean(axis=0), np.cov(truth.T)
+    best = X.copy()
+    for row, gap in zip(best, np.isnan(X), strict=True):
+        weights = np.linalg.solve(covariance[np.ix_(~gap, ~gap)], (row - center)[~gap])
+        row[gap] = center[gap] + covariance[np.ix_(gap, ~gap)] @ weights
+    assert error(ChainedImputer().fit_transform(X), truth, X) < most_error * error(best, truth, X)
+
+
+def test_a_rarely_measured_column_is_learned_from_a_start_at_its_mean():
+    truth, X = correlated(1000, 10, share=0)
+    X[60:, 0] = np.nan
+    assert error(ChainedImputer(n_neighbors=0).fit_transform(X), truth, X) < 0.7  # its noise alone is 0.5
+
+
 def test_gaps_are_filled_in_columns_that_had_none_in_training():
     truth, X = correlated(300, 10)
     assert error(ChainedImputer().fit(truth[:200]).transform(X[200:]), truth[200:], X[200:]) < 0.75

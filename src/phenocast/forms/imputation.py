@@ -34,26 +34,39 @@ class ChainedEquations(ColumnWise):
         gaps = np.isnan(X)
         if not gaps.any():
             return X
-        filled = self.settle(np.where(gaps, 0, (X - self.center) / self.scale), gaps)
+        filled = np.ascontiguousarray(np.where(gaps, 0, (X - self.center) / self.scale))
+        self.refine(filled, gaps, np.zeros(gaps.sum()), _MOST_ROUNDS)
         return np.where(gaps, np.clip(filled * self.scale + self.center, self.low, self.high), X)
 
-    def settle(self, start: Array, gaps: Array) -> Array:
-        """Standardised rows with their gaps refined from the values in `start`."""
-        filled = np.array(start, order="C")
-        low, high = (self.low - self.center) / self.scale, (self.high - self.center) / self.scale
-        _settle(filled, np.ascontiguousarray(gaps), self.basis, self.loadings, self.intercept, low, high)
-        return filled
+    def predictions(self, Z: Array) -> Array:
+        """Every cell of complete standardised rows, as its equation gives it."""
+        return Z @ self.basis @ self.loadings.T - Z * self._own() + self.intercept
+
+    def refine(self, Z: Array, gaps: Array, residuals: Array, n_rounds: int) -> None:
+        """In place, set each gap of standardised rows to its prediction plus its residual, listed by row."""
+        limits = ((self.low - self.center) / self.scale, (self.high - self.center) / self.scale)
+        equations = (self.basis, self.loadings, self._own(), self.intercept)
+        _refine(Z, np.ascontiguousarray(gaps), residuals, n_rounds, *equations, *limits)
+
+    def _own(self) -> Array:
+        return np.einsum("jk,jk->j", self.basis, self.loadings)
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _settle(
-    rows: Array, gaps: Array, basis: Array, loadings: Array, intercept: Array, low: Array, high: Array
+def _refine(
+    rows: Array,
+    gaps: Array,
+    residuals: Array,
+    n_rounds: int,
+    basis: Array,
+    loadings: Array,
+    own: Array,
+    intercept: Array,
+    low: Array,
+    high: Array,
 ) -> None:
     n_columns, rank = basis.shape
-    own = np.zeros(n_columns)
-    for j in range(n_columns):
-        for k in range(rank):
-            own[j] += basis[j, k] * loadings[j, k]
+    first_gap = 0
     for i in range(len(rows)):
         missing = np.flatnonzero(gaps[i])
         if not len(missing):
@@ -63,10 +76,10 @@ def _settle(
             value = rows[i, j]
             for k in range(rank):
                 projected[k] += value * basis[j, k]
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(n_rounds):
             largest = 0.0
-            for j in missing:
-                estimate = intercept[j] - own[j] * rows[i, j]
+            for position, j in enumerate(missing):
+                estimate = intercept[j] - own[j] * rows[i, j] + residuals[first_gap + position]
                 for k in range(rank):
                     estimate += projected[k] * loadings[j, k]
                 change = min(max(estimate, low[j]), high[j]) - rows[i, j]
@@ -76,3 +89,4 @@ def _settle(
                 largest = max(largest, abs(change))
             if largest < _SETTLED:
                 break
+        first_gap += len(missing)

@@ -95,8 +95,8 @@ class Cdorpf(Recipe):
     def build(self, plan: Plan) -> Pipeline:
         taxa = [Closure(keep_missing=True), TaxonFilter(max_features=self.max_features), Log()]
         steps = plan.prepare(
-            [*taxa, ChainedImputer(self.neighbours, standardise=False)],
-            [OneHot(plan.schema.categorical), ChainedImputer(self.neighbours)],
+            [*taxa, ChainedImputer(self.neighbours, standardise=False, random_state=plan.seed)],
+            [OneHot(plan.schema.categorical), ChainedImputer(self.neighbours, random_state=plan.seed)],
         )
         return Pipeline([*steps, DimensionThenSettings(self._dimension(plan.seed), self.search(plan.seed))])
 

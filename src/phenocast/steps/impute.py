@@ -14,6 +14,7 @@ from phenocast.jit import kernel
 from phenocast.steps.basic import Standardise
 
 _MOST_DONORS = 500
+_NARROW = 200  # columns; up to here, a decomposition for each column is cheap
 _PENALTIES = np.logspace(-5, 3, 65)  # relative to the mean eigenvalue of the Gram matrix
 
 
@@ -21,9 +22,13 @@ class ChainedImputer(Step):
     """Fill gaps from the nearest rows, then refine them by regressing each column on all the others.
 
     Each regression is a ridge fitted to the rows where its column is observed, with the penalty of greatest
-    evidence. Sweeps end when the gaps move by less than `tol` standard deviations (root mean square), or by
-    more than in the sweep before. Only NaN is missing. Observed cells never change, and estimates stay within
-    the column's training range, so abundances stay non-negative. Encode categories first.
+    evidence. While fitting, estimates get a random residual. Without one they would follow each other too
+    closely, and equations learned from them diverge on rows with many gaps. Sweeps end when the equations
+    change by less than `tol` standard deviations at the gaps, or by more than in the sweep before.
+
+    `transform` gives expected values, with no residual. Only NaN is missing. Observed cells never change, and
+    estimates stay within the column's training range, so abundances stay non-negative. Encode categories
+    first.
 
     `n_neighbors=0` starts from column means, as plain chained equations do. `standardise=False` suits columns
     that share a unit. A taller table than `max_rows` is fitted on that many evenly spaced rows.
@@ -33,15 +38,17 @@ class ChainedImputer(Step):
         self,
         n_neighbors: int = 5,
         max_iter: int = 10,
-        tol: float = 0.01,
+        tol: float = 0.02,
         standardise: bool = True,
         max_rows: int = 20_000,
+        random_state: int | None = 0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.max_iter = max_iter
         self.tol = tol
         self.standardise = standardise
         self.max_rows = max_rows
+        self.random_state = random_state
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = dense(self._training_matrix(X))
@@ -51,22 +58,30 @@ class ChainedImputer(Step):
         Z = (_evenly_spaced(X, self.max_rows) - form.center) / form.scale
         gaps = np.isnan(Z)
         Z = _from_neighbours(Z, self.n_neighbors) if self.n_neighbors and gaps.any() else np.nan_to_num(Z)
-        self.changes_: list[float] = []
+        self.form_ = self._sweeps(form, np.ascontiguousarray(Z), gaps)
+        return self
+
+    def _sweeps(self, form: ChainedEquations, Z: Array, gaps: Array) -> ChainedEquations:
+        rng = np.random.default_rng(self.random_state)
+        gap_columns, n_observed = np.nonzero(gaps)[1], np.maximum((~gaps).sum(axis=0), 1)
+        change = np.inf
         for sweep in range(self.max_iter):
-            regressions = _Regressions(Z)
+            self.n_iter_ = sweep + 1
+            regressions, earlier = _Regressions(Z), form
             if not sweep:  # later, columns predict each other through their own estimates, and too well
-                self.penalties_ = regressions.likeliest_penalties()
+                self.penalties_ = _penalties(regressions, Z, gaps)
             loadings, intercept = regressions.solve(gaps, self.penalties_)
             form = replace(form, basis=regressions.basis, loadings=loadings, intercept=intercept)
-            if not gaps.any():
+            if not len(gap_columns):
                 break
-            before, Z = Z, form.settle(Z, gaps)
-            self.changes_.append(float(np.sqrt(np.mean((Z[gaps] - before[gaps]) ** 2))))
-            if self.changes_[-1] < self.tol or self.changes_[-1] > min(self.changes_):
-                break
-        self.n_iter_ = sweep + 1
-        self.form_ = form
-        return self
+            predictions = form.predictions(Z)
+            if sweep:
+                before, change = change, np.sqrt(np.mean((predictions - earlier.predictions(Z))[gaps] ** 2))
+                if not self.tol < change < before:
+                    break
+            spread = np.sqrt((np.where(gaps, 0, Z - predictions) ** 2).sum(axis=0) / n_observed)
+            form.refine(Z, gaps, spread[gap_columns] * rng.standard_normal(len(gap_columns)), n_rounds=1)
+        return form
 
     def _means(self, X: Array) -> ChainedEquations:
         """Equations with no coefficients yet."""
@@ -125,6 +140,15 @@ class _Regressions:
         target_means = self.means + np.einsum("jk,jk->j", shifts, self.basis)
         predicted = np.einsum("jk,jk->j", shifts + self.means @ self.basis, loadings)
         return loadings, target_means / (1 - own) - predicted
+
+
+def _penalties(shared: _Regressions, Z: Array, gaps: Array) -> Array:
+    """From the shared decomposition, unless a column's starting guesses would drown what was observed."""
+    penalties = shared.likeliest_penalties()
+    if Z.shape[1] <= _NARROW:
+        for j in np.flatnonzero((gaps.mean(axis=0) > 0.7) & ~gaps.all(axis=0)):
+            penalties[j] = _Regressions(Z[~gaps[:, j]]).likeliest_penalties()[j]
+    return penalties
 
 
 def _solve_downdated(diagonal: Array, removed: Array, target: Array) -> Array:
