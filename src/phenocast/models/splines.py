@@ -15,9 +15,8 @@ from phenocast.forms.linear import Linear, Link
 from phenocast.models.spline_terms import term
 from phenocast.models.stages import Stage, prior_scores, score_losses
 
-_STRENGTHS = np.geomspace(1000, 0.1, 9)
+_STRENGTHS = np.logspace(3.5, -1, 10)
 _MOST_ROWS = 200_000  # beyond this, more rows hardly move so few coefficients
-_TRUST = 2.0  # in coefficients: how firmly each column's penalty is held to the common one
 
 
 class SplineClassifier(Classifier):
@@ -26,8 +25,7 @@ class SplineClassifier(Classifier):
     Numbers get broken lines through their quantiles, shrunk towards straight lines and level beyond the
     outer knots. Each level of the `categorical` columns, and each column's gaps, gets an effect shrunk
     towards the average, which is what an unseen level gets. `strength` is the penalty, one over the prior
-    variance of a slope per standard deviation; columns with clear effects earn a lighter one.
-    `FoldAverage` chooses it by cross-validation.
+    variance of a slope per standard deviation. `FoldAverage` chooses it by cross-validation.
     """
 
     patience: ClassVar[int] = 1
@@ -39,8 +37,7 @@ class SplineClassifier(Classifier):
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = self._training_data(X, y)
         solver = _Solver(dense(X), y, self.categorical)
-        for strength in (*_STRENGTHS[self.strength < _STRENGTHS], self.strength):
-            solver.advance(strength)
+        solver.advance(self.strength)
         self.form_ = chain(solver.form(), Link())
         return self
 
@@ -80,19 +77,15 @@ class _Solver:
         ]
         self.shapes = sparse.csr_array(sparse.block_diag(blocks))
         self.variances = np.concatenate([each.variances for each in terms])
-        self.column = np.repeat(np.arange(len(terms)), [len(each.variances) for each in terms])
         self.y, self.intercept = y, prior_scores(y)
         self.targets = np.eye(y.max() + 1)[y][:, -len(self.intercept) :]
         self.coefficients = np.zeros((len(self.variances), len(self.intercept)))
         self.curvature = float(self.targets.var(axis=0).mean() * len(y))
-        self.penalties = np.full(len(terms), np.inf)
 
     def advance(self, strength: float) -> None:
-        self.penalties = self._earned(strength)
-        penalty = self.penalties[self.column, None]
         # In these units the loss is close to a round bowl.
         scale = 1 / np.sqrt(
-            np.vstack([[self.curvature + 1], self.curvature * self.variances[:, None] + penalty])
+            np.vstack([[self.curvature + 1], self.curvature * self.variances[:, None] + strength])
         )
         shapes_t, basis_t = self.shapes.T, self.basis.T
 
@@ -100,26 +93,18 @@ class _Solver:
             unknowns = flat.reshape(len(scale), -1) * scale
             scores = self._scores(unknowns[0], unknowns[1:])
             errors = Link().apply(scores) - self.targets
-            total, pull = errors.sum(axis=0), penalty * unknowns[1:]
+            total, pull = errors.sum(axis=0), strength * unknowns[1:]
             slopes = shapes_t @ (basis_t @ errors - self.shares[:, None] * total) + pull
             loss = score_losses(scores, self.y).sum() + (pull * unknowns[1:]).sum() / 2
             return loss, (np.vstack([total, slopes]) * scale).ravel()
 
         start = np.vstack([self.intercept, self.coefficients]) / scale
-        options = {"gtol": 0.03, "maxiter": 60}  # a slope of 1 is about one standard error from the optimum
+        options = {"gtol": 0.03, "maxiter": 200}  # a slope of 1 is about one standard error from the optimum
         found = optimize.minimize(loss_and_slope, start.ravel(), jac=True, method="L-BFGS-B", options=options)
         unknowns = found.x.reshape(len(scale), -1) * scale
         self.intercept, self.coefficients = unknowns[0], unknowns[1:]
         probabilities = Link().apply(self._scores(self.intercept, self.coefficients))
         self.curvature = float((probabilities * (1 - probabilities)).mean() * len(self.y))
-
-    def _earned(self, strength: float) -> Array:
-        """MacKay's evidence update of each column's penalty from the last fit, held near `strength`."""
-        information = self.curvature * self.variances
-        n_columns = len(self.penalties)
-        used = np.bincount(self.column, information / (information + self.penalties[self.column]), n_columns)
-        size = np.bincount(self.column, (self.coefficients**2).mean(axis=1), n_columns)
-        return (used + _TRUST) / (size + _TRUST / strength)
 
     def _scores(self, intercept: Array, coefficients: Array) -> Array:
         values = self.shapes @ coefficients
