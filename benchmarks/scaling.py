@@ -1,4 +1,4 @@
-"""Time and peak memory of a whole `train` and `predict` for every recipe, as rows or features grow tenfold."""
+"""Time and peak memory of whole `train` and `predict` commands, as rows or features grow tenfold."""
 
 import os
 import subprocess

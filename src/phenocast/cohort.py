@@ -34,7 +34,7 @@ class Abundance:
 
 @dataclass(frozen=True)
 class Roles:
-    """Which of the user's columns plays which part. None of these is ever a predictor."""
+    """Which of the user's columns plays which part. Only a subgroup column can also be a predictor."""
 
     target: str | None = None
     id: str | None = None

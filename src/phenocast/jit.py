@@ -1,7 +1,8 @@
 """How every numba kernel is compiled."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -22,6 +23,14 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
             return numba.njit(**settings)(function)
 
     return compiled if function is None else compiled(function)
+
+
+def in_threads(work: Callable[[Any], Any], tasks: Iterable[Any], n_threads: int) -> list[Any]:
+    """Map work that spends its time in kernels over several threads, or over this one."""
+    if n_threads == 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(work, tasks))
 
 
 class _FirstCompilation(event.Listener):

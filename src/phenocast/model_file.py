@@ -116,7 +116,7 @@ def _types() -> dict[str, type]:
     for module in pkgutil.iter_modules(forms.__path__, f"{forms.__name__}."):
         for cls in vars(import_module(module.name)).values():
             if isinstance(cls, type) and issubclass(cls, Form) and hasattr(cls, "kind"):
-                types[cls.kind] = cls
+                types[f"form/{cls.kind}"] = cls
     return types
 
 

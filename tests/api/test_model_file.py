@@ -46,7 +46,7 @@ def test_format_1_models_still_give_their_predictions(name):
     [
         ('"format": 1', '"format": 99', "Upgrade phenocast"),
         ("phenocast-model", "other-model", "not a phenocast model"),
-        ('"object": "linear"', '"object": "os.system"', "damaged"),
+        ('"object": "form/linear"', '"object": "os.system"', "damaged"),
         ('"scale": "log"', '"scale": "clr"', "no longer gives the predictions"),
     ],
 )

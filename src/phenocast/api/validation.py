@@ -13,7 +13,7 @@ from phenocast.api.options import InputOptions
 from phenocast.api.run_folder import claim
 from phenocast.api.study import Study, conclude
 from phenocast.assessment import assess
-from phenocast.checks import merge_duplicates
+from phenocast.checks import merge_duplicates, run_checks
 from phenocast.cohort import Cohort
 from phenocast.errors import InputError, listed
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
@@ -81,7 +81,7 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         assessment,
         options,
         saved.schema,
-        findings=[*inherited, *duplicates, *matched.findings, *assessment.findings],
+        findings=[*inherited, *duplicates, *matched.findings, *run_checks(cohort, external=True)],
         exhibits=drift(saved.schema, saved.profile, matched),
         methods={saved.recipe: method},
         resolved={"recipes": {saved.recipe: saved.settings}},
