@@ -18,7 +18,7 @@ from phenocast.forms.linear import Linear, Link
 from phenocast.forms.trees import Trees
 
 Scale = Literal["probability", "log-odds"]
-Method = Literal["trees", "linear", "sampled"]
+Method = Literal["trees", "linear", "sampled", "gradients"]
 Contributions = tuple[Array, Array]  # rows x columns x outputs, and the base value as rows x outputs
 
 _SECONDS_PER_CELL = 6e-8  # to prepare, credit and summarise one feature of one row
@@ -32,7 +32,7 @@ class Attribution:
     columns: Array  # the inputs that the model reads; all others contribute nothing
     values: Array  # rows x columns x outputs, with one output for two classes
     base: Array  # rows x outputs
-    exact: bool  # False if any part was estimated by sampling
+    exact: bool  # False if any part was estimated
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,11 @@ class Explainer:
     seconds_per_row: float  # an estimate from the form's size, so the same on every machine
     gain: Array  # per column, its share of the trees' gain; zeros without trees
 
+    @property
+    def exact(self) -> bool:
+        """Exact methods need no background rows."""
+        return self.methods <= {"trees", "linear"}
+
 
 def attribute(form: Form, X: Matrix, background: Matrix, seed: int | None = 0) -> Attribution:
     """Share out each row's score among the form's inputs.
@@ -52,7 +57,7 @@ def attribute(form: Form, X: Matrix, background: Matrix, seed: int | None = 0) -
     `background` rows stand for "feature unknown" in parts that are neither trees nor linear.
     """
     ready = explainer(raw_score(form)[0], X.shape[1], seed)
-    return Attribution(ready.columns, *ready.contributions(X, background), "sampled" not in ready.methods)
+    return Attribution(ready.columns, *ready.contributions(X, background), ready.exact)
 
 
 def raw_score(form: Form) -> tuple[Chain, Scale]:
@@ -93,7 +98,8 @@ def explainer(form: Form, n_inputs: int, seed: int | None) -> Explainer:
         seconds = sampled.seconds_per_row
         ready = Explainer(np.arange(width), sampled.values, frozenset(["sampled"]), seconds, np.zeros(width))
         if isinstance(scorer, Convolutional) and not following:  # a walk over pixels would take minutes
-            ready = replace(ready, contributions=scorer.integrated_gradients, seconds_per_row=seconds / 4)
+            gradients = scorer.integrated_gradients
+            ready = Explainer(ready.columns, gradients, frozenset(["gradients"]), seconds / 4, ready.gain)
     return _pulled_back(Chain(steps[:n_maps]), shares, ready)
 
 
@@ -155,7 +161,7 @@ def _pulled_back(maps: Chain, shares: sparse.csr_array, inner: Explainer) -> Exp
     to_inputs = shares[:, columns].T.tocsr()
 
     def contributions(X: Matrix, background: Matrix) -> Contributions:
-        prepared = maps.apply(background) if "sampled" in inner.methods else None
+        prepared = None if inner.exact else maps.apply(background)
         values, base = inner.contributions(maps.apply(X), prepared)
         by_output = [to_inputs @ values[:, :, output].T for output in range(values.shape[2])]
         return np.array(by_output).T, base

@@ -15,8 +15,9 @@ _N_BARS, _N_SWARMS, _N_PANELS, _N_TERMS = 20, 12, 6, 40
 _MOST_POINTS = 400  # per feature
 _CLEAR_DIRECTION = 0.25
 _METHODS = {
+    "gradients": "integrated gradients",
     "linear": "exact linear contributions",
-    "sampled": "Shapley values estimated along paths from training rows",
+    "sampled": "Shapley values estimated by sampling",
     "trees": "exact TreeSHAP",
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from phenocast.arrays import Array, Matrix, dense
-from phenocast.explain.attribution import Scale, explainer, raw_score
+from phenocast.explain.attribution import Method, Scale, explainer, raw_score
 from phenocast.explain.coefficients import coefficients
 from phenocast.explain.features import in_proportions, is_users
 from phenocast.forms.base import Form
@@ -27,7 +27,7 @@ _PLOTTED_COLUMNS = 100
 class FoldExplanation:
     """Summaries for every feature that the model reads, and single contributions for the leading ones."""
 
-    methods: tuple[str, ...]  # of "linear", "sampled" and "trees"
+    methods: tuple[Method, ...]
     scale: Scale
     n_held_out: int
     columns: Array  # positions in the schema's matrix
@@ -48,15 +48,14 @@ def explain_fold(
     score, scale = raw_score(form)
     n_held_out, n_inputs = X_test.shape
     ready = explainer(score, n_inputs, seed)
-    is_sampled = "sampled" in ready.methods
     affordable = _SECONDS / max(ready.seconds_per_row, 1e-9)
-    run_rows = np.clip(affordable, _LEAST_SAMPLED_ROWS if is_sampled else _LEAST_EXACT_ROWS, _MOST_ROWS)
+    run_rows = np.clip(affordable, _LEAST_EXACT_ROWS if ready.exact else _LEAST_SAMPLED_ROWS, _MOST_ROWS)
     n_rows = max(min(ceil(budget * run_rows), _MOST_CELLS // max(len(ready.columns), 1)), 4)
 
     rng = np.random.default_rng(seed)
     rows = in_proportions(X_test[rng.permutation(n_held_out)[:n_rows]], schema)
     background = None
-    if is_sampled:
+    if not ready.exact:
         background = in_proportions(X_train[rng.permutation(X_train.shape[0])[:_BACKGROUND_ROWS]], schema)
     kept = is_users(schema, ready.columns)
     columns, contributions = ready.columns[kept], ready.contributions(rows, background)[0][:, kept]

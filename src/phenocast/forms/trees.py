@@ -10,12 +10,15 @@ from scipy import sparse
 
 from phenocast.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
-from phenocast.jit import kernel
+from phenocast.jit import in_threads, kernel
 
 LEAF = -1
 _NO_LIMIT = np.iinfo(np.int64).max
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 256
 _BLOCK_CELLS = 1 << 20  # how much of a sparse matrix is made dense at a time
+_PACKED = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np.uint32)], align=True)
+_NEVER_RIGHT = np.array([0, np.nan])  # added to the threshold of an inner node, and of a leaf
+_u = np.uint64  # an unsigned index spares numba's check for negative ones
 
 
 class Nodes(NamedTuple):
@@ -78,8 +81,8 @@ class Trees(Form):
     def n_trees(self) -> int:
         return len(self.starts) - 1
 
-    def apply(self, X: Matrix) -> Array:
-        sums, _ = self._sums(X, self.starts, [_NO_LIMIT])
+    def apply(self, X: Matrix, n_threads: int = 1) -> Array:
+        sums, _ = self._sums(X, self.starts, [_NO_LIMIT], n_threads=n_threads)
         return sums[0] / self.divisor + self.offset
 
     def staged_means(self, X: Matrix, tree_counts: Sequence[int], depths: Sequence[int | None]) -> Array:
@@ -92,9 +95,9 @@ class Trees(Form):
         means = np.cumsum(stages, axis=0) / counts[:, None, None, None]
         return means[count_order][:, depth_order] + self.offset
 
-    def out_of_bag_means(self, X: Matrix, in_bag: Array) -> Array:
+    def out_of_bag_means(self, X: Matrix, in_bag: Array, n_threads: int = 1) -> Array:
         """Each row's mean over the trees that did not see it, or NaN. `in_bag` is trees x row bits."""
-        sums, votes = self._sums(X, self.starts, [_NO_LIMIT], in_bag)
+        sums, votes = self._sums(X, self.starts, [_NO_LIMIT], in_bag, n_threads)
         return sums[0] / np.where(votes > 0, votes, np.nan)[:, None] + self.offset
 
     def total_gain(self, n_inputs: int) -> Array:
@@ -103,28 +106,39 @@ class Trees(Form):
 
     def check_width(self, X: Matrix) -> None:
         """Kernels do not check bounds, so a matrix that is too narrow has to be refused first."""
-        if X.shape[1] <= self.feature.max(initial=LEAF):
+        if X.shape[1] <= self.feature.max(initial=0):
             raise ValueError(f"The trees read column {self.feature.max()}, but there are only {X.shape[1]}.")
 
     def _sums(
-        self, X: Matrix, starts: Array, depths: Sequence[int] | Array, in_bag: Array | None = None
+        self,
+        X: Matrix,
+        starts: Array,
+        depths: Sequence[int] | Array,
+        in_bag: Array | None = None,
+        n_threads: int = 1,
     ) -> tuple[Array, Array]:
         self.check_width(X)
         sums = np.zeros((len(depths), X.shape[0], len(self.offset)))
         votes = np.zeros(X.shape[0], dtype=np.int64)
         skipped = np.empty((0, 0), dtype=np.uint8) if in_bag is None else in_bag
         nodes = (self.feature, self.threshold, self.left, self.missing_left, self.value)
-        scratch = np.empty((3, _BLOCK_ROWS), dtype=np.uint32)
         limits = np.asarray(depths, dtype=np.int64)
-        for first, block in dense_blocks(X):
-            _descend(block, first, starts, *nodes, limits, skipped, scratch, sums, votes)
+        largest = int(np.diff(starts).max(initial=0))
+        run = max(_BLOCK_ROWS, 4 * largest)  # with small trees the rows stay in cache; with large, the tree
+        share = max(-(-X.shape[0] // n_threads), _BLOCK_ROWS)
+
+        def score(start: int) -> None:
+            scratch = np.empty(largest, dtype=_PACKED), np.empty((4, _BLOCK_ROWS), dtype=np.uint32)
+            for first, rows in dense_blocks(X if share >= X.shape[0] else X[start : start + share], run):
+                _descend(rows, start + first, starts, *nodes, limits, skipped, *scratch, sums, votes)
+
+        in_threads(score, range(0, X.shape[0], share), n_threads)
         return sums, votes
 
 
-def dense_blocks(X: Matrix) -> Iterator[tuple[int, Array]]:
-    """Runs of rows that fit the cache, as C-ordered arrays, each with the position of its first row."""
+def dense_blocks(X: Matrix, step: int = 2048) -> Iterator[tuple[int, Array]]:
+    """Runs of at most `step` rows as C-ordered arrays, each with the position of its first row."""
     n_rows, n_columns = X.shape
-    step = _BLOCK_ROWS
     if sparse.issparse(X):
         X, step = X.tocsr(), int(np.clip(_BLOCK_CELLS // max(n_columns, 1), 16, step))
     for first in range(0, n_rows, step):
@@ -152,8 +166,8 @@ def _siblings_together(tree: Nodes) -> Nodes:
 
 @kernel(_nrt=False)
 def _descend(
-    block: Array,
-    first: int,
+    rows: Array,
+    first_row: int,
     starts: Array,
     feature: Array,
     threshold: Array,
@@ -162,41 +176,53 @@ def _descend(
     value: Array,
     depths: Array,
     skipped: Array,
+    packed: Array,
     scratch: Array,
     sums: Array,
     votes: Array,
 ) -> None:
-    """Move all rows down one level at a time, so that no branch depends on the data."""
-    voters, moving, node_of = scratch[0], scratch[1], scratch[2]
+    """Move a block of rows down a tree level by level, so that no branch depends on the data.
+
+    A leaf leads to itself, so rows that have arrived need only be weeded out every few levels.
+    """
+    voters, moving, moving_at, node_of = scratch[0], scratch[1], scratch[2], scratch[3]
     for tree in range(len(starts) - 1):
-        root = np.uint64(starts[tree])
-        n_voters = 0
-        for row in range(len(block)):
-            voters[np.uint64(n_voters)] = moving[np.uint64(n_voters)] = row
-            node_of[row] = 0
-            at = np.uint64(first + row)
-            votes_here = (
-                len(skipped) == 0 or not (skipped[tree, at >> np.uint64(3)] >> (at & np.uint64(7))) & 1
-            )
-            votes[at] += votes_here
-            n_voters += votes_here
-        n_moving = n_voters if feature[root] != LEAF else 0
-        depth = 0
-        for stage in range(len(depths)):
-            while n_moving and depth < depths[stage]:
-                still_moving = 0
-                for i in range(n_moving):
-                    mover = moving[i]
-                    node = root + node_of[mover]
-                    x = block[mover, np.uint32(feature[node])]
-                    goes_right = not missing_left[node] if np.isnan(x) else x > threshold[node]
-                    child = np.uint32(left[node] + goes_right)
-                    node_of[mover] = child
-                    moving[np.uint64(still_moving)] = mover
-                    still_moving += feature[root + child] != LEAF
-                n_moving = still_moving
-                depth += 1
-            for output in range(value.shape[1]):
-                for i in range(n_voters):
-                    voter = voters[i]
-                    sums[stage, np.uint64(first + voter), output] += value[root + node_of[voter], output]
+        root = _u(starts[tree])
+        for node in range(starts[tree + 1] - starts[tree]):
+            at = root + _u(node)
+            if_leaf = feature[at] >> 31
+            packed[node].feature = feature[at] & ~if_leaf
+            packed[node].left = (left[at] & ~if_leaf) | (node & if_leaf)
+            packed[node].threshold = threshold[at] + _NEVER_RIGHT[if_leaf & 1]
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block, first = rows[start : start + _BLOCK_ROWS], _u(first_row + start)
+            n_voters = 0
+            for row in range(len(block)):
+                voters[_u(n_voters)] = moving[_u(n_voters)] = row
+                moving_at[row] = node_of[row] = 0
+                at = first + _u(row)
+                is_voter = len(skipped) == 0 or not (skipped[tree, at >> _u(3)] >> (at & _u(7))) & 1
+                votes[at] += is_voter
+                n_voters += is_voter
+            n_moving, depth = n_voters, 0
+            for stage in range(len(depths)):
+                while n_moving and depth < depths[stage]:
+                    for _ in range(min(depths[stage] - depth, 4)):
+                        depth += 1
+                        for i in range(n_moving):
+                            split = packed[moving_at[i]]
+                            x = block[moving[i], split.feature]
+                            goes_right = x > split.threshold
+                            if np.isnan(x):
+                                at = root + moving_at[i]
+                                goes_right = (feature[at] != LEAF) & ~missing_left[at]
+                            moving_at[i] = split.left + goes_right
+                    n_left = 0
+                    for i in range(n_moving):
+                        mover, reached = moving[i], moving_at[i]
+                        moving[_u(n_left)], moving_at[_u(n_left)], node_of[mover] = mover, reached, reached
+                        n_left += packed[reached].left != reached
+                    n_moving = n_left
+                for output in range(value.shape[1]):
+                    for i in range(n_voters):
+                        sums[stage, first + voters[i], output] += value[root + node_of[voters[i]], output]

@@ -1,6 +1,5 @@
 """Random forests and extra trees."""
 
-from concurrent.futures import ThreadPoolExecutor
 from math import ceil, log2, sqrt
 from numbers import Integral, Real
 from typing import Any, Self
@@ -10,16 +9,18 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from phenocast.arrays import Array, Matrix, per_class
 from phenocast.errors import InputError
 from phenocast.estimator import Classifier
 from phenocast.forms.trees import Trees
-from phenocast.models.forest_bins import NO_BIN, Binned
-from phenocast.models.forest_kernel import FIELD_BITS, TALLY_ROWS, Grown, Rows, Rules, Scratch, grow
+from phenocast.jit import in_threads
+from phenocast.models.forest_bins import Binned
+from phenocast.models.forest_kernel import grow
+from phenocast.models.forest_memory import FIELD_BITS, TALLY_ROWS, Grown, Rows, Rules, Scratch
 
-_BATCH_NODES = 1 << 22  # room reserved at a time; only what trees fill is ever touched
+_FIRST_NODES = 1 << 18
 
 
 class ForestClassifier(Classifier):
@@ -77,15 +78,16 @@ class ForestClassifier(Classifier):
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
     ) -> Self:
-        binned, labels = self._binned_training_data(X, y)
+        n_threads = effective_n_jobs(self.n_jobs)
+        binned, labels = self._binned_training_data(X, y, n_threads)
         rows = self._rows(labels, groups, sample_weight)
         rules = self._rules(*binned.shape, n_units=int(rows.unit.max()) + 1)
-        n_trees = _whole("n_estimators", self.n_estimators, least=1)
+        n_trees = _whole("n_estimators", self.n_estimators)
         seeds = check_random_state(self.random_state).randint(2**63, size=n_trees, dtype=np.uint64)
-        self.form_, self.in_bag_ = _grow_forest(binned, rows, rules, seeds, effective_n_jobs(self.n_jobs))
+        self.form_, self.in_bag_ = _grow_forest(binned, rows, rules, seeds, n_threads)
         self.held_out_ = None
         if self.oob_score:
-            self.held_out_ = self.form_.out_of_bag_means(binned.matrix(), self.in_bag_)
+            self.held_out_ = self.form_.out_of_bag_means(binned.matrix(), self.in_bag_, n_threads)
             self.oob_decision_function_ = per_class(self.held_out_)[:, : len(self.classes_)]
             scored = ~np.isnan(self.held_out_[:, 0])
             correct = self.oob_decision_function_[scored].argmax(axis=1) == labels[scored]
@@ -93,7 +95,11 @@ class ForestClassifier(Classifier):
         return self
 
     def predict_proba(self, X: Matrix) -> Array:
-        return super().predict_proba(X)[:, : len(self.classes_)]
+        check_is_fitted(self, "form_")
+        X = validate_data(
+            self, X, reset=False, accept_sparse="csr", dtype=float, ensure_all_finite="allow-nan"
+        )
+        return per_class(self.form_.apply(X, effective_n_jobs(self.n_jobs)))[:, : len(self.classes_)]
 
     @property
     def feature_importances_(self) -> Array:
@@ -110,7 +116,7 @@ class ForestClassifier(Classifier):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def _binned_training_data(self, X: Matrix, y: Array) -> tuple[Binned, Array]:
+    def _binned_training_data(self, X: Matrix, y: Array, n_threads: int) -> tuple[Binned, Array]:
         if isinstance(X, Binned):
             check_consistent_length(X, y)
             check_classification_targets(y)
@@ -118,7 +124,7 @@ class ForestClassifier(Classifier):
             self.n_features_in_ = X.shape[1]
             return X, labels
         X, labels = self._training_data(X, y)
-        return Binned.of(X), labels
+        return Binned.of(X, n_threads), labels
 
     def _rows(self, labels: Array, groups: Array | None, sample_weight: Array | None) -> Rows:
         weight = (
@@ -156,9 +162,12 @@ class ForestClassifier(Classifier):
         n_draws = (
             n_units if self.max_samples is None else _count("max_samples", self.max_samples, n_units, int)
         )
+        max_features = _count("max_features", named.get(max_features, max_features), n_features, int)
+        max_depth = n_rows if self.max_depth is None else _whole("max_depth", self.max_depth)
         return Rules(
-            max_features=_count("max_features", named.get(max_features, max_features), n_features, int),
-            max_depth=n_rows if self.max_depth is None else _whole("max_depth", self.max_depth, least=1),
+            max_features=min(max_features, n_features),
+            max_depth=max_depth,
+            most_nodes=2 * min(n_rows // min_leaf + 1, 2 ** min(max_depth, 40)),
             min_split=max(_count("min_samples_split", self.min_samples_split, n_rows, ceil), 2 * min_leaf),
             min_leaf=min_leaf,
             min_leaf_share=float(self.min_weight_fraction_leaf),
@@ -170,16 +179,16 @@ class ForestClassifier(Classifier):
         )
 
 
-def _whole(name: str, setting: Any, least: int) -> int:
-    if not isinstance(setting, Integral) or int(setting) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {setting!r}.")
+def _whole(name: str, setting: Any) -> int:
+    if not isinstance(setting, Integral) or int(setting) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {setting!r}.")
     return int(setting)
 
 
 def _count(name: str, setting: Any, whole: int, rounded: Any) -> int:
     """A setting that is either a count or a fraction of the whole."""
     if isinstance(setting, Integral):
-        return _whole(name, setting, least=1)
+        return _whole(name, setting)
     if not isinstance(setting, Real) or not 0 < float(setting) <= 1:
         raise InputError(f"{name} must be a whole number, or a fraction up to 1.0, not {setting!r}.")
     return max(rounded(float(setting) * whole), 1)
@@ -201,66 +210,30 @@ def _grow_forest(
     binned: Binned, rows: Rows, rules: Rules, seeds: Array, n_threads: int
 ) -> tuple[Trees, Array]:
     """The trees, and for each a bit per row that says whether it was drawn."""
-    n_rows, n_classes = len(rows.label), len(rows.class_weight)
+    n_classes = len(rows.class_weight)
     n_outputs = n_classes if n_classes > 2 else 1
-    most_nodes = 2 * min(n_rows // rules.min_leaf + 1, 2 ** min(rules.max_depth, 40))
     packed = _fits_one_integer(rows, rules)
     sizes = np.empty(len(seeds), dtype=np.int64)
-    in_bag = np.zeros((len(seeds), -(-n_rows // 8)), dtype=np.uint8)
+    in_bag = np.zeros((len(seeds), -(-len(rows.label) // 8)), dtype=np.uint8)
 
-    def grow_batch(trees: slice) -> Grown:
-        out = _room(len(seeds[trees]) * most_nodes, n_outputs)
+    def grow_batch(trees: range) -> Grown:
+        """Grow a first few trees, and from their sizes make room for the rest."""
         tally = None if packed else np.zeros((TALLY_ROWS, n_classes))
-        work = _scratch(rows, len(binned.columns))
-        grow(
-            binned.cells,
-            binned.columns,
-            rows,
-            rules,
-            seeds[trees],
-            work,
-            tally,
-            out,
-            sizes[trees],
-            in_bag[trees],
-        )
-        return Grown(*(field[: sizes[trees].sum()] for field in out))
+        work = Scratch.of(rows, len(binned.columns))
+        out = Grown.empty(rules.most_nodes + min(len(trees) * rules.most_nodes, _FIRST_NODES), n_outputs)
+        n_grown = n_nodes = 0
+        while True:
+            rest = slice(trees.start + n_grown, trees.stop)
+            inputs = (binned.cells, binned.columns, rows, rules, seeds[rest], work, tally)
+            n_grown += grow(*inputs, out.part(n_nodes, None), sizes[rest], in_bag[rest])
+            n_nodes = int(sizes[trees.start :][:n_grown].sum())
+            if n_grown == len(trees):
+                return out.part(0, n_nodes) if 2 * n_nodes > len(out.left) else out.resized(n_nodes, n_nodes)
+            out = out.resized(n_nodes, rules.most_nodes + int(1.05 * n_nodes * len(trees) / n_grown))
 
-    n_batches = n_threads * ceil(len(seeds) * most_nodes * n_outputs / _BATCH_NODES / n_threads)
-    step = ceil(len(seeds) / n_batches)
-    batches = [slice(first, first + step) for first in range(0, len(seeds), step)]
-    with ThreadPoolExecutor(n_threads) as pool:
-        each: Any = pool.map if n_threads > 1 else map
-        by_field = list(zip(*each(grow_batch, batches), strict=True))
-        nodes = Grown(*each(np.concatenate, by_field))
+    step = ceil(len(seeds) / n_threads)
+    batches = [range(len(seeds))[first : first + step] for first in range(0, len(seeds), step)]
+    parts = in_threads(grow_batch, batches, n_threads)
+    nodes = parts[0] if len(parts) == 1 else in_threads(np.concatenate, zip(*parts, strict=True), n_threads)
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    return Trees(starts, *nodes, offset=np.zeros(n_outputs), divisor=float(len(seeds))), in_bag
-
-
-def _room(n_nodes: int, n_outputs: int) -> Grown:
-    return Grown(
-        feature=np.empty(n_nodes, dtype=np.int32),
-        threshold=np.empty(n_nodes),
-        left=np.empty(n_nodes, dtype=np.int32),
-        missing_left=np.empty(n_nodes, dtype=np.bool_),
-        value=np.empty((n_nodes, n_outputs)),
-        cover=np.empty(n_nodes, dtype=np.float32),
-        gain=np.empty(n_nodes, dtype=np.float32),
-    )
-
-
-def _scratch(rows: Rows, n_features: int) -> Scratch:
-    n_rows = len(rows.label)
-    return Scratch(
-        draws=np.empty(rows.unit.max() + 1, dtype=np.int32),
-        weight=np.empty(n_rows),
-        entry=np.empty(n_rows, dtype=np.int64),
-        class_weight=np.empty_like(rows.class_weight),
-        items=np.empty((2, n_rows + 1), dtype=np.int64),
-        words=np.empty(n_rows // 64 + 1, dtype=np.uint32),
-        bits=np.empty(n_rows // 64 + 1, dtype=np.int64),
-        pool=np.empty(n_features, dtype=np.uint32),
-        stack=np.empty((n_rows + 2, 5), dtype=np.int64),
-        histogram=np.zeros(NO_BIN + 1, dtype=np.int64),
-        occupied=np.zeros(NO_BIN // 64 + 1, dtype=np.int64),
-    )
+    return Trees(starts, *nodes, np.zeros(n_outputs), float(len(seeds))), in_bag

@@ -1,16 +1,18 @@
 """A matrix as one byte per cell, which is what trees are grown on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from phenocast.arrays import Array, Matrix
-from phenocast.jit import kernel
+from phenocast.jit import in_threads, kernel
 
 MAX_BINS = 255  # for observed values; missing ones take the next code
 NO_BIN = 256
+_CHUNK_CELLS = 1 << 18
 
 
 class Cells(NamedTuple):
@@ -23,6 +25,7 @@ class Cells(NamedTuple):
 
     n_rows: int
     first_bin: Array  # where each column's bins start in `low` and `high`
+    n_bins: Array
     low: Array  # the least and greatest value in each bin; infinite for missing values
     high: Array
     missing_bin: Array  # per column, or NO_BIN
@@ -44,13 +47,13 @@ class Binned:
     columns: Array
 
     @classmethod
-    def of(cls, X: Matrix) -> Self:
+    def of(cls, X: Matrix, n_threads: int = 1) -> Self:
         if sparse.issparse(X):
             X = sparse.csr_array(X, dtype=np.float64)
-            cells = _from_sparse(X)
+            cells = _from_sparse(X, n_threads)
         else:
             X = np.asarray(X, dtype=np.float64)
-            cells = _from_dense(X)
+            cells = _from_dense(X, n_threads)
         return cls(X, cells, np.arange(X.shape[1], dtype=np.uint32))
 
     @property
@@ -67,58 +70,92 @@ class Binned:
         return self.source if whole else self.source[:, self.columns]
 
 
-def _skipping_pays(n_stored: int, n_rows: int, n_columns: int) -> bool:
+def _skipping_pays(share_stored: Any, n_rows: int) -> bool:
     """Deep in a tall table a node has one row per 64 bits, so bits pay only if they are nearly all zero."""
-    return n_stored < (0.5 if n_rows <= 4096 else 0.04) * n_rows * n_columns
+    return share_stored < (0.5 if n_rows <= 4096 else 0.04)
 
 
-def _from_dense(X: Array) -> Cells:
+def _from_dense(X: Array, n_threads: int) -> Cells:
     n_rows, n_columns = X.shape
-    by_column = np.array(X.T, order="C")
-    ordered = np.sort(by_column, axis=1)
-    baselines = np.nan_to_num(ordered[:, 0])
-    differs = by_column != baselines[:, None]
-    if _skipping_pays(np.count_nonzero(differs), n_rows, n_columns):
+    # Any baseline gives the same bins, so a sample of rows is enough to choose the layout.
+    sample = X[:: 1 + n_rows // 4096]
+    baselines = np.nan_to_num(np.fmin.reduce(sample, axis=0))
+    if _skipping_pays(np.mean(sample != baselines), n_rows):
+        differs = np.ascontiguousarray((baselines != X).T)
         starts = np.concatenate([[0], np.cumsum(differs.sum(axis=1))])
-        rest = ordered[ordered != baselines[:, None]]
-        cells = _encoded(n_rows, starts, by_column[differs], rest, baselines)
-        return _sparse_layout(cells, starts, np.flatnonzero(differs) % n_rows)
-    cells = _encoded(n_rows, np.arange(n_columns + 1) * n_rows, by_column.ravel(), ordered.ravel(), baselines)
-    return _dense_layout(cells, cells.codes.reshape(n_columns, n_rows))
+        values = X.T[differs]
+    else:
+        differs, starts = None, np.arange(n_columns + 1) * n_rows
+
+    def listed(first: int, stop: int) -> tuple[Array, Array]:
+        by_column = X[:, first:stop].T.copy()
+        ordered = np.sort(by_column, axis=1)
+        if differs is None:
+            return by_column.ravel(), ordered.ravel()
+        return values[starts[first] : starts[stop]], ordered[ordered != baselines[first:stop, None]]
+
+    cells = _encoded(n_rows, starts, baselines, listed, max(_CHUNK_CELLS // n_rows, 4), n_threads)
+    if differs is None:
+        return _dense_layout(cells, cells.codes.reshape(n_columns, n_rows))
+    return _sparse_layout(cells, starts, np.flatnonzero(differs) % n_rows)
 
 
-def _from_sparse(X: Matrix) -> Cells:
+def _from_sparse(X: Matrix, n_threads: int) -> Cells:
     n_rows, n_columns = X.shape
     by_column = X.tocsc()
     by_column.sum_duplicates()
-    starts, rows, values = by_column.indptr.astype(np.int64), by_column.indices, by_column.data
+    starts, rows = by_column.indptr.astype(np.int64), by_column.indices
     columns = np.repeat(np.arange(n_columns), np.diff(starts))
-    ordered = np.empty_like(values)
-    _deal(values, np.argsort(values), columns, starts.copy(), ordered)
-    cells = _encoded(n_rows, starts, values, ordered, np.zeros(n_columns))
-    if _skipping_pays(len(values), n_rows, n_columns):
+
+    def listed(first: int, stop: int) -> tuple[Array, Array]:
+        part = slice(starts[first], starts[stop])
+        values = by_column.data[part]
+        ordered = np.empty_like(values)
+        _deal(values, np.argsort(values), columns[part], starts - starts[first], ordered)
+        return values, ordered
+
+    step = max(_CHUNK_CELLS * n_columns // (8 * by_column.nnz + 1), 1)
+    cells = _encoded(n_rows, starts, np.zeros(n_columns), listed, step, n_threads)
+    if _skipping_pays(by_column.nnz / n_rows / n_columns, n_rows):
         return _sparse_layout(cells, starts, rows.astype(np.int64))
     codes = np.repeat(cells.baseline_bin.astype(np.uint8)[:, None], n_rows, axis=1)
     codes[columns, rows] = cells.codes
     return _dense_layout(cells, codes)
 
 
-def _encoded(n_rows: int, starts: Array, values: Array, ordered: Array, baselines: Array) -> Cells:
-    """Bins and codes for values listed column by column. A cell that is not listed is at the baseline."""
+def _encoded(
+    n_rows: int,
+    starts: Array,
+    baselines: Array,
+    listed: Callable[[int, int], tuple[Array, Array]],
+    step: int,
+    n_threads: int,
+) -> Cells:
+    """Bins and codes, made `step` columns at a time. A cell that is not listed is at its column's baseline.
+
+    `listed` gives a range of columns' values one column after another: in row order, and sorted.
+    """
     n_columns = len(baselines)
-    most_bins = int(np.minimum(np.diff(starts) + 1, MAX_BINS + 1).sum())
+    first_bin = np.concatenate([[0], np.cumsum(np.minimum(np.diff(starts) + 1, MAX_BINS + 1))])
     cells = Cells(
         n_rows,
-        first_bin=np.zeros(n_columns + 1, dtype=np.int64),
-        low=np.empty(most_bins),
-        high=np.empty(most_bins),
+        first_bin,
+        n_bins=np.empty(n_columns, dtype=np.uint16),
+        low=np.empty(first_bin[-1]),
+        high=np.empty(first_bin[-1]),
         missing_bin=np.full(n_columns, NO_BIN, dtype=np.uint16),
         baseline_bin=np.zeros(n_columns, dtype=np.uint16),
-        codes=np.empty(len(values), dtype=np.uint8),
+        codes=np.empty(starts[-1], dtype=np.uint8),
         stored=np.empty((n_columns, 0), dtype=np.int64),
         before=np.empty((n_columns, 0), dtype=np.uint32),
     )
-    _encode(cells, starts, values, ordered, baselines, np.empty(n_rows + 256), np.empty(n_rows + 1, np.int64))
+
+    def encode(first: int) -> None:
+        stop = min(first + step, n_columns)
+        scratch = np.empty(n_rows + 256), np.empty(n_rows + 1, dtype=np.int64)
+        _encode(cells, first, starts[first : stop + 1], *listed(first, stop), baselines, *scratch)
+
+    in_threads(encode, range(0, n_columns, step), n_threads)
     return cells
 
 
@@ -153,10 +190,18 @@ def _mark(starts: Array, rows: Array, stored: Array, before: Array) -> None:
 
 @kernel(_nrt=False)
 def _encode(
-    cells: Cells, starts: Array, values: Array, ordered: Array, baselines: Array, levels: Array, counts: Array
+    cells: Cells,
+    first_column: int,
+    starts: Array,
+    values: Array,
+    ordered: Array,
+    baselines: Array,
+    levels: Array,
+    counts: Array,
 ) -> None:
-    for column in range(len(baselines)):
-        start, stop, baseline = starts[column], starts[column + 1], baselines[column]
+    for place in range(len(starts) - 1):
+        column, start, stop = first_column + place, starts[place] - starts[0], starts[place + 1] - starts[0]
+        baseline, codes = baselines[column], cells.codes[starts[place] : starts[place + 1]]
         observed_stop = stop
         while observed_stop > start and np.isnan(ordered[observed_stop - 1]):
             observed_stop -= 1
@@ -196,15 +241,20 @@ def _encode(
             span *= 2
         for code in range(span):
             levels[code] = cells.low[first + code] if code < n_bins else np.inf
-        for cell in range(start, stop):
-            x, code, step = values[np.uint64(cell)], 0, span >> 1
+        for block in range(0, len(codes), 512):
+            found, xs = codes[block : block + 512], values[start + block :]
+            for i in range(len(found)):
+                found[i] = 0
+            step = span >> 1
             while step:
-                code += step * (levels[np.uint64(code + step)] <= x)
+                for i in range(len(found)):
+                    found[i] = 2 * found[i] + (levels[np.uint64((2 * found[i] + 1) * step)] <= xs[i])
                 step >>= 1
-            cells.codes[np.uint64(cell)] = n_bins if np.isnan(x) else min(code, n_bins - 1)
+            for i in range(len(found)):
+                found[i] = n_bins if np.isnan(xs[i]) else min(found[i], n_bins - 1)
 
         if observed_stop < stop:
             cells.missing_bin[column] = n_bins
             cells.low[first + n_bins] = cells.high[first + n_bins] = np.inf
             n_bins += 1
-        cells.first_bin[column + 1] = first + n_bins
+        cells.n_bins[column] = n_bins

@@ -1,4 +1,4 @@
-"""Growing classification trees on binned cells.
+"""Growing classification trees on binned cells. These kernels call each other, so they share a file.
 
 For each candidate feature a node fills a histogram, notes the occupied bins in a bit mask, and walks them.
 
@@ -17,63 +17,37 @@ from phenocast.arrays import Array
 from phenocast.forms.trees import LEAF
 from phenocast.jit import kernel
 from phenocast.models.forest_bins import NO_BIN, Cells
+from phenocast.models.forest_memory import FIELD_BITS, GROUP, LEFT_ROW, NODE_ROW, Grown, Rows, Rules, Scratch
 
-FIELD_BITS = 21
 _FIELD = (1 << FIELD_BITS) - 1
 _CACHED_ROWS = 2048  # a node this small reads whole rows, which then stay in cache for its subtree
-_MASKED_ROWS = 192  # a larger node finds its occupied bins afterwards instead of row by row
-# Rows of `tally` after the bins.
-_NODE, _LEFT = NO_BIN + 1, NO_BIN + 2
-TALLY_ROWS = NO_BIN + 3
+_MASKED_ROWS = 24  # a larger node finds its occupied bins afterwards instead of row by row
 
 _u = np.uint64  # an unsigned index spares numba's check for negative ones
 _inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-class Rules(NamedTuple):
-    max_features: int
-    max_depth: int
-    min_split: int
-    min_leaf: int
-    min_leaf_share: float
-    min_decrease: float
-    entropy: bool
-    random_cuts: bool
-    n_draws: int  # units drawn for each tree; 0 for no bootstrap
-    balance_bags: bool
+class _Node(NamedTuple):
+    total: int  # the sum of its rows' histogram entries
+    n_rows: int
+    weight: float
+    scale_0: float  # with two classes: what each class's weight is multiplied by, and its weight here
+    scale_1: float
+    weight_0: float
+    weight_1: float
+    purity: float
+    perfect: float  # the score of a split that leaves both sides pure; zero if the node is pure
+    root_weight: float
 
 
-class Rows(NamedTuple):
-    label: Array
-    weight: Array
-    unit: Array  # what the bootstrap draws: the row's subject, or the row
-    class_weight: Array
-
-
-class Scratch(NamedTuple):
-    draws: Array  # per unit
-    weight: Array  # per row, in this tree
-    entry: Array  # per row, what it adds to a histogram
-    class_weight: Array  # in this tree
-    items: Array  # 2 x rows: the nodes' rows, at even and at odd depths
-    words: Array  # the node's rows as bits: which words it has, and their bits
-    bits: Array
-    pool: Array  # features, shuffled as they are drawn
-    stack: Array
-    histogram: Array
-    occupied: Array
-
-
-class Grown(NamedTuple):
-    """The arrays of `Trees`."""
-
-    feature: Array
-    threshold: Array
-    left: Array
-    missing_left: Array
-    value: Array
-    cover: Array
-    gain: Array
+class _Split(NamedTuple):
+    score: float
+    feature: int
+    below: int  # the occupied bins on each side
+    above: int
+    left: int  # the sum of the left side's histogram entries
+    missing_left: bool
+    cut: float  # a drawn threshold, or NaN
 
 
 @intrinsic
@@ -90,11 +64,9 @@ def _random(state: Any) -> tuple[Any, int]:
     return state, np.int64(mixed >> _u(33))
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def _bag(
-    rows: Rows, rules: Rules, work: Scratch, shift: int, state: Any, in_bag: Array
-) -> tuple[Any, int, int]:
-    """Draw a tree's rows. Returns the random state, their number and the sum of their entries."""
+@_inlined
+def _bag(rows: Rows, rules: Rules, work: Scratch, shift: int, state: Any, in_bag: Array) -> tuple[Any, int]:
+    """Draw a tree's rows. Returns the random state and the sum of their entries."""
     n_items = total = 0
     while n_items == 0:  # again if every drawn row has no weight
         for unit in range(len(work.draws)):
@@ -116,56 +88,9 @@ def _bag(
             total += (weight > 0) * (1 << shift | fields)
             in_bag[row >> 3] |= (draws > 0) << (row & 7)
     for label in range(len(work.class_weight)):
-        drawn = work.class_weight[label]
-        work.class_weight[label] = (
-            n_items / len(work.class_weight) / drawn if drawn else rows.class_weight[label]
-        )
-    return state, n_items, total
-
-
-@_inlined
-def _merge(histogram: Array, tally: Any, source: int, target: int) -> None:
-    histogram[_u(target)] += histogram[_u(source)]
-    histogram[_u(source)] = 0
-    if tally is not None:
-        for label in range(tally.shape[1]):
-            tally[target, label] += tally[source, label]
-            tally[source, label] = 0
-
-
-@_inlined
-def _cut_at_random(
-    histogram: Array, occupied: Array, tally: Any, low: Array, high: Array, missing: int, chance: int
-) -> float:
-    """Draw a threshold within the node's range, and merge the bins on each side of it into one."""
-    least, greatest = NO_BIN, -1
-    for word in range((len(low) + 63) >> 6):
-        bits = occupied[word] & ~(np.int64(missing >> 6 == word) << (missing & 63))
-        if bits:
-            least = min(least, word * 64 + trailing_zeros(bits))
-            greatest = word * 64 + 63 - leading_zeros(bits)
-    if least >= greatest:
-        return np.nan
-    share = chance / 2.0**31
-    cut = (1 - share) * low[_u(least)] + share * high[_u(greatest)]
-    below, above = least, greatest
-    for word in range(least >> 6, (greatest >> 6) + 1):
-        bits, occupied[word] = occupied[word], 0
-        while bits:
-            code = word * 64 + trailing_zeros(bits)
-            bits &= bits - 1
-            if least < code < greatest:
-                is_left = low[_u(code)] <= cut
-                _merge(histogram, tally, code, least if is_left else greatest)
-                below = code if is_left else below
-                above = min(above, greatest if is_left else code)
-    if below != least:
-        _merge(histogram, tally, least, below)
-    if above != greatest:
-        _merge(histogram, tally, greatest, above)
-    for code in (below, above, missing):
-        occupied[_u(code >> 6)] |= np.int64(histogram[_u(code)] != 0) << (code & 63)
-    return cut
+        drawn, n_classes = work.class_weight[label], len(work.class_weight)
+        work.class_weight[label] = n_items / n_classes / drawn if drawn else rows.class_weight[label]
+    return state, total
 
 
 @_inlined
@@ -174,6 +99,305 @@ def _purity(weight: float, whole: float, entropy: bool) -> float:
     if weight <= 0:
         return 0.0
     return weight * np.log2(weight / whole) if entropy else weight * weight / whole
+
+
+@_inlined
+def _add_weights(tally: Any, target: int, source: int, factor: int) -> None:
+    if tally is not None:
+        for label in range(tally.shape[1]):
+            tally[_u(target), label] += factor * tally[_u(source), label]
+
+
+@_inlined
+def _clear_weights(tally: Any, row: int) -> None:
+    if tally is not None:
+        for label in range(tally.shape[1]):
+            tally[_u(row), label] = 0
+
+
+@_inlined
+def _described(
+    total: int, scales: Array, tally: Any, rules: Rules, root_weight: float, shares: Array
+) -> _Node:
+    """A node's summary. Its class shares are written to `shares`."""
+    if tally is None:
+        weight_0, weight_1 = scales[0] * (total & _FIELD), scales[1] * (total >> FIELD_BITS & _FIELD)
+        n_rows, weight, purity, perfect = (
+            total >> 2 * FIELD_BITS,
+            weight_0 + weight_1,
+            0.0,
+            weight_0 * weight_1,
+        )
+        shares[0] = weight_1 / weight
+    else:
+        n_rows, weight, weight_0, weight_1, purity, n_present = total, 0.0, 0.0, 0.0, 0.0, 0
+        for label in range(len(scales)):
+            weight += tally[NODE_ROW, label] * scales[label]
+            n_present += tally[NODE_ROW, label] > 0
+        for label in range(len(scales)):
+            purity += _purity(tally[NODE_ROW, label] * scales[label], weight, rules.entropy)
+            shares[label if len(scales) > 2 else 0] = tally[NODE_ROW, label] * scales[label] / weight
+        perfect = (0 if rules.entropy else weight) - purity if n_present > 1 else 0.0
+    root_weight = root_weight or weight
+    return _Node(
+        total, n_rows, weight, scales[0], scales[1], weight_0, weight_1, purity, perfect, root_weight
+    )
+
+
+@_inlined
+def _score(node: _Node, left: int, scales: Array, tally: Any, rules: Rules, to_beat: float) -> float:
+    """A multiple of the decrease in impurity, if that beats `to_beat` and both sides are large enough."""
+    if tally is None:
+        left_0, left_1 = node.scale_0 * (left & _FIELD), node.scale_1 * (left >> FIELD_BITS & _FIELD)
+        n_left, weight = left >> 2 * FIELD_BITS, left_0 + left_1
+        contrast = left_1 * node.weight_0 - left_0 * node.weight_1
+        score = contrast * contrast / (weight * (node.weight - weight))
+    else:
+        n_left, weight, score = left, 0.0, -node.purity
+        for label in range(len(scales)):
+            weight += tally[LEFT_ROW, label] * scales[label]
+        for label in range(len(scales)):
+            part, whole = tally[LEFT_ROW, label], tally[NODE_ROW, label]
+            score += _purity(part * scales[label], weight, rules.entropy)
+            score += _purity((whole - part) * scales[label], node.weight - weight, rules.entropy)
+    if score > to_beat and rules.min_leaf <= n_left <= node.n_rows - rules.min_leaf:
+        least = rules.min_leaf_share * node.root_weight
+        if least <= weight <= node.weight - least and weight < node.weight:
+            return score
+    return -np.inf
+
+
+@_inlined
+def _list_words(items: Array, shift: int, words: Array, bits: Array) -> int:
+    """A node's rows as bits: the words that it has, and their contents. Returns how many."""
+    n_words, previous, contents = 0, -1, 0
+    for i in range(len(items)):
+        row = items[i] >> shift
+        is_new = np.int64(row >> 6 != previous)
+        n_words += is_new
+        previous, contents = row >> 6, (contents & (is_new - 1)) | 1 << (row & 63)
+        words[_u(n_words - 1)], bits[_u(n_words - 1)] = previous, contents
+    return n_words
+
+
+@_inlined
+def _fill_sparse(
+    cells: Cells, column: int, work: Scratch, n_words: int, total: int, labels: Array, tally: Any
+) -> bool:
+    """Fill the first histogram from the stored cells alone. False, with nothing filled, if there are none."""
+    histogram, occupied, listed = work.histograms[0], work.occupied[0], 0
+    for i in range(n_words):
+        word = work.words[i]
+        stored = cells.stored[column, word]
+        bits = stored & work.bits[i]
+        while bits:
+            row = _u(word * 64 + trailing_zeros(bits))
+            code = cells.codes[_u(cells.before[column, word] + _count_ones(stored & (bits - 1) & ~bits))]
+            bits &= bits - 1
+            listed += work.entry[row]
+            histogram[code] += work.entry[row]
+            occupied[code >> 6] |= 1 << (code & 63)
+            if tally is not None:
+                tally[code, labels[row]] += work.weight[row]
+                tally[LEFT_ROW, labels[row]] += work.weight[row]
+    if listed == 0:
+        return False
+    baseline = cells.baseline_bin[column]
+    if listed != total:
+        histogram[baseline] += total - listed
+        occupied[baseline >> 6] |= 1 << (baseline & 63)
+        _add_weights(tally, np.int64(baseline), np.int64(NODE_ROW), np.int64(1))
+        _add_weights(tally, np.int64(baseline), np.int64(LEFT_ROW), np.int64(-1))
+    _clear_weights(tally, np.int64(LEFT_ROW))
+    return True
+
+
+@_inlined
+def _fill_dense(codes: Array, work: Scratch, n_used: int, row_step: int, items: Array, shift: int) -> None:
+    """Fill three histograms in one pass, so that runs of equal codes in one do not hold up the others.
+
+    Those beyond `n_used` go to spare histograms that nothing reads.
+    """
+    origins, slot_b, slot_c = work.origins, _u(1 + 2 * (n_used < 2)), _u(2 + 2 * (n_used < 3))
+    a, b, c = work.histograms[0], work.histograms[slot_b], work.histograms[slot_c]
+    codes_a, codes_b, codes_c = codes[_u(origins[0]) :], codes[_u(origins[1]) :], codes[_u(origins[2]) :]
+    if len(items) > _MASKED_ROWS:
+        for i in range(len(items)):
+            at, entry = _u((items[i] >> shift) * row_step), items[i] & ((1 << shift) - 1) | 1 << shift
+            code_a, code_b, code_c = codes_a[at], codes_b[at], codes_c[at]
+            a[code_a] += entry
+            b[code_b] += entry
+            c[code_c] += entry
+        return
+    in_a, in_b, in_c = work.occupied[0], work.occupied[slot_b], work.occupied[slot_c]
+    i, item, last = 0, -1, items[_u(len(items) - 1)]
+    while item != last:  # a counted loop would be unrolled, which costs short ones a second misprediction
+        i, item = i + 1, items[_u(i)]
+        at, entry = _u((item >> shift) * row_step), item & ((1 << shift) - 1) | 1 << shift
+        code_a, code_b, code_c = codes_a[at], codes_b[at], codes_c[at]
+        a[code_a] += entry
+        b[code_b] += entry
+        c[code_c] += entry
+        in_a[code_a >> 6] |= 1 << (code_a & 63)
+        in_b[code_b >> 6] |= 1 << (code_b & 63)
+        in_c[code_c >> 6] |= 1 << (code_c & 63)
+
+
+@_inlined
+def _find_occupied(histogram: Array, occupied: Array) -> None:
+    for word in range(len(occupied)):
+        bits = 0
+        for bit in range(64):
+            bits |= np.int64(histogram[_u(word * 64 + bit)] != 0) << bit
+        occupied[word] = bits
+
+
+@_inlined
+def _occupied_words(occupied: Array) -> int:
+    return (occupied[0] != 0) + 2 * (occupied[1] != 0) + 4 * (occupied[2] != 0) + 8 * (occupied[3] != 0)
+
+
+@_inlined
+def _best_cut(
+    histogram: Array,
+    occupied: Array,
+    missing: int,
+    feature: int,
+    node: _Node,
+    scales: Array,
+    tally: Any,
+    rules: Rules,
+    best: _Split,
+) -> tuple[_Split, bool]:
+    """Try every boundary, emptying the histogram. Also says whether the feature varies.
+
+    Missing values have the last bin, so they go right. If there are any, they are first tried on the left.
+    """
+    n_occupied = 0
+    for missing_left in range(histogram[_u(missing)] != 0, -1, -1):
+        left, below, n_occupied = histogram[_u(missing)] * missing_left, -1, 0
+        _add_weights(tally, np.int64(LEFT_ROW), missing, missing_left)
+        words = _occupied_words(occupied)
+        while words:
+            word = trailing_zeros(words)
+            words &= words - 1
+            bits = occupied[_u(word)]
+            occupied[_u(word)] = bits & -missing_left
+            while bits:
+                above = word * 64 + trailing_zeros(bits)
+                bits &= bits - 1
+                score = _score(node, left, scales, tally, rules, best.score)
+                if score > best.score and below >= 0:
+                    best = _Split(score, feature, below, above, left, missing_left == 1, np.nan)
+                left += histogram[_u(above)]
+                histogram[_u(above)] &= -missing_left
+                _add_weights(tally, np.int64(LEFT_ROW), above, np.int64(1))
+                if not missing_left:
+                    _clear_weights(tally, above)
+                below = above
+                n_occupied += 1
+        _clear_weights(tally, np.int64(LEFT_ROW))
+    return best, n_occupied > 1
+
+
+@_inlined
+def _random_cut(
+    histogram: Array,
+    occupied: Array,
+    missing: int,
+    feature: int,
+    node: _Node,
+    scales: Array,
+    tally: Any,
+    rules: Rules,
+    best: _Split,
+    low: Array,
+    high: Array,
+    chance: int,
+) -> tuple[_Split, bool]:
+    """As `_best_cut`, for one threshold drawn evenly from the range in the node."""
+    gaps, histogram[_u(missing)] = histogram[_u(missing)], 0
+    if gaps:
+        occupied[_u(missing >> 6)] ^= 1 << (missing & 63)
+    words = _occupied_words(occupied)
+    if words == 0:
+        _clear_weights(tally, missing)
+        return best, False
+    first, last = trailing_zeros(words), 63 - leading_zeros(words)
+    least = first * 64 + trailing_zeros(occupied[_u(first)])
+    greatest = last * 64 + 63 - leading_zeros(occupied[_u(last)])
+    left, below, above, cut = 0, least, greatest if least < greatest else missing, np.inf
+    if least < greatest:
+        cut = low[_u(least)] * (1 - chance / 2.0**31) + high[_u(greatest)] * (chance / 2.0**31)
+    for word in range(first, last + 1):
+        bits, occupied[_u(word)] = occupied[_u(word)], 0
+        while bits:
+            code = word * 64 + trailing_zeros(bits)
+            bits &= bits - 1
+            # The least bin always goes left and, unless it is the only one, the greatest goes right.
+            goes_left = -np.int64((code == least) | ((low[_u(code)] <= cut) & (code < greatest)))
+            left += histogram[_u(code)] & goes_left
+            below += (code - below) & goes_left
+            above += (code - above) & ~goes_left & -np.int64(code < above)
+            histogram[_u(code)] = 0
+            _add_weights(tally, np.int64(LEFT_ROW), code, -goes_left)
+            _clear_weights(tally, code)
+    for missing_left in range(1 + (gaps != 0)):
+        _add_weights(tally, np.int64(LEFT_ROW), missing, missing_left)
+        score = _score(node, left + gaps * missing_left, scales, tally, rules, best.score)
+        if score > best.score:
+            best = _Split(score, feature, below, above, left + gaps * missing_left, missing_left == 1, cut)
+    _clear_weights(tally, np.int64(LEFT_ROW))
+    _clear_weights(tally, missing)
+    return best, (least < greatest) | (gaps != 0)
+
+
+@_inlined
+def _partition(
+    cells: Cells, column: int, origin: int, row_step: int, split: _Split, items: Array, shift: int, out: Array
+) -> bool:
+    """List the left side's rows from the front of `out`, and the right side's from the back.
+
+    Each row is written to both places and one of them is kept, so nothing branches. Both sides stay sorted,
+    one way or the other. Returns whether any value was missing.
+    """
+    missing = np.int64(cells.missing_bin[column])
+    # Adding `turn` to a byte wraps the missing values' code, the greatest, round to zero.
+    turn = 256 - missing if split.missing_left else 0
+    last_left = np.uint8(turn + (missing - 1 if split.above == missing else split.below))
+    n_left = n_missing = 0
+    if cells.stored.shape[1]:
+        baseline = np.int64(cells.baseline_bin[column])
+        for i in range(len(items)):
+            word, bit = _u(items[i] >> shift >> 6), 1 << (items[i] >> shift & 63)
+            is_stored = -np.int64(cells.stored[column, word] & bit != 0)
+            cell = cells.before[column, word] + _count_ones(cells.stored[column, word] & (bit - 1))
+            code = baseline + ((cells.codes[_u(cell & is_stored)] - baseline) & is_stored)
+            out[_u(n_left)] = out[_u(len(items) - 1 - i + n_left)] = items[i]
+            n_left += np.uint8(code + turn) <= last_left
+            n_missing += code == missing
+        return n_missing > 0
+    codes = cells.codes[_u(origin) :]
+    i, item, last = 0, -1, items[_u(len(items) - 1)]
+    while item != last:
+        item = out[_u(n_left)] = out[_u(len(items) - 1 - i + n_left)] = items[_u(i)]
+        i += 1
+        n_left += np.uint8(codes[_u((item >> shift) * row_step)] + turn) <= last_left
+    for i in range(len(items) if missing != NO_BIN else 0):
+        if codes[_u((items[i] >> shift) * row_step)] == missing:
+            return True
+    return False
+
+
+@_inlined
+def _threshold(cells: Cells, column: int, split: _Split) -> float:
+    """Halfway between the sides, or the drawn threshold, but never inside a bin that the node occupies."""
+    if split.above == cells.missing_bin[column]:
+        return np.inf
+    highest_left = cells.high[_u(cells.first_bin[column] + split.below)]
+    lowest_right = cells.low[_u(cells.first_bin[column] + split.above)]
+    threshold = highest_left / 2 + lowest_right / 2 if np.isnan(split.cut) else split.cut
+    return threshold if highest_left <= threshold < lowest_right else highest_left
 
 
 @kernel(_nrt=False)
@@ -188,245 +412,118 @@ def grow(
     out: Grown,
     sizes: Array,
     in_bag: Array,
-) -> None:
-    """Grow a tree for each seed into `out`, noting its number of nodes and the rows that it drew."""
-    shift = 2 * FIELD_BITS if tally is None else 0
-    fields = (1 << shift) - 1
-    histogram, occupied, stack, pool = work.histogram, work.occupied, work.stack, work.pool
-    n_rows, n_columns, n_classes = cells.n_rows, len(cells.missing_bin), len(rows.class_weight)
-    skips_baseline = cells.stored.shape[1] > 0
-    has_row_copy = not skips_baseline and len(cells.codes) > n_rows * n_columns
+) -> int:
+    """Grow a tree for each seed while `out` has room, noting its size and its rows. Returns how many."""
+    shift = np.int64(2 * FIELD_BITS if tally is None else 0)
+    stack, pool, scales = work.stack, work.pool, work.class_weight
+    is_sparse, n_columns = cells.stored.shape[1] > 0, len(cells.n_bins)
+    has_row_copy = not is_sparse and len(cells.codes) > cells.n_rows * n_columns
     root = 0
     for tree in range(len(seeds)):
-        state, n_items, total = _bag(rows, rules, work, shift, seeds[tree], in_bag[tree])
-        scale_0, scale_1 = work.class_weight[0], work.class_weight[1]
+        if root + rules.most_nodes > len(out.left):
+            return tree
+        state, total = _bag(rows, rules, work, shift, seeds[tree], in_bag[tree])
         for position in range(len(pool)):
             pool[position] = position
         # A waiting node: its number, first item, depth, summed entries, and features known to be constant.
-        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = 0, 0, 0, total, 0
+        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = root, 0, 0, total, 0
         n_waiting = n_nodes = 1
         root_weight = 0.0
         while n_waiting:
             n_waiting -= 1
-            top = _u(n_waiting)
-            node, start, depth = _u(root + stack[top, 0]), stack[top, 1], stack[top, 2]
-            total, constant = stack[top, 3], stack[top, 4]
-            n_items = total >> shift
-            items = work.items[depth & 1, start:]
-
-            # The node's class shares, and `perfect`, the score of a split that leaves both sides pure.
-            if tally is None:
-                node_0, node_1 = scale_0 * (total & _FIELD), scale_1 * (total >> FIELD_BITS & _FIELD)
-                weight, perfect = node_0 + node_1, node_0 * node_1
-                out.value[node, 0] = node_1 / weight
-                is_pure = perfect == 0
-            else:
-                weight, n_present, node_purity = 0.0, 0, 0.0
-                for label in range(n_classes):
-                    tally[_NODE, label] = 0
-                for i in range(n_items):
-                    row = _u(items[i])
-                    tally[_NODE, rows.label[row]] += work.weight[row]
-                for label in range(n_classes):
-                    weight += tally[_NODE, label] * work.class_weight[label]
-                    n_present += tally[_NODE, label] > 0
-                for label in range(n_classes):
-                    part = tally[_NODE, label] * work.class_weight[label]
-                    node_purity += _purity(part, weight, rules.entropy)
-                    out.value[node, label if n_classes > 2 else 0] = part / weight
-                perfect = (0 if rules.entropy else weight) - node_purity
-                is_pure = n_present < 2
-            root_weight = max(root_weight, weight)
-            out.feature[node], out.threshold[node], out.left[node] = LEAF, 0, 0
-            out.missing_left[node], out.cover[node], out.gain[node] = False, weight, 0
-            if is_pure or n_items < rules.min_split or depth >= rules.max_depth:
+            top = stack[_u(n_waiting)]
+            at, start, depth, total, constant = _u(top[0]), top[1], top[2], top[3], top[4]
+            items = work.items[depth & 1, _u(start) : _u(start + (total >> shift))]
+            if tally is not None:
+                _clear_weights(tally, np.int64(NODE_ROW))
+                for i in range(len(items)):
+                    tally[NODE_ROW, rows.label[_u(items[i])]] += work.weight[_u(items[i])]
+            node = _described(total, scales, tally, rules, root_weight, out.value[at])
+            root_weight = node.root_weight
+            out.feature[at], out.threshold[at], out.left[at], out.missing_left[at] = LEAF, 0, 0, False
+            out.cover[at], out.gain[at] = node.weight, 0
+            if (node.perfect <= 0) | (node.n_rows < rules.min_split) | (depth >= rules.max_depth):
                 continue
 
-            n_words, origin, column_step, row_step = 0, 0, n_rows, 1
-            if skips_baseline:
-                previous, bits = -1, 0
-                for i in range(n_items):
-                    row_number = items[i] >> shift
-                    is_new = row_number >> 6 != previous
-                    n_words += is_new
-                    previous, bits = row_number >> 6, (bits & (np.int64(is_new) - 1)) | 1 << (row_number & 63)
-                    work.words[_u(n_words - 1)], work.bits[_u(n_words - 1)] = previous, bits
-            elif has_row_copy and n_items <= _CACHED_ROWS:
-                origin, column_step, row_step = n_rows * n_columns, 1, n_columns
+            n_words = _list_words(items, shift, work.words, work.bits) if is_sparse else 0
+            by_row = has_row_copy and node.n_rows <= _CACHED_ROWS
+            origin = cells.n_rows * n_columns if by_row else 0
+            column_step, row_step = (1, n_columns) if by_row else (cells.n_rows, 1)
 
             # As in scikit-learn, constant features count as drawn, but the draws go on until one is not.
-            least_weight = rules.min_leaf_share * root_weight
-            best, best_feature, best_below, best_above, best_left = -1.0, LEAF, 0, 0, 0
-            best_cut, best_missing_left, best_left_weight, any_varies = 0.0, False, 0.0, False
-            for n_drawn in range(len(pool)):
-                if (n_drawn >= rules.max_features and any_varies) or best >= perfect * (1 - 1e-12):
-                    break
-                state, chance = _random(state)
-                pick = _u(n_drawn + ((chance * (len(pool) - n_drawn)) >> 31))
-                feature = pool[pick]
-                pool[pick], pool[n_drawn] = pool[n_drawn], feature
-                flag = np.int64(feature < 64) << (feature & 63)
-                if constant & flag:
-                    continue
-                column = columns[feature]
-
-                if skips_baseline:
-                    listed = 0
-                    for i in range(n_words):
-                        word = work.words[i]
-                        stored = cells.stored[column, word]
-                        bits = stored & work.bits[i]
-                        while bits:
-                            row = _u(word * 64 + trailing_zeros(bits))
-                            cell = cells.before[column, word] + _count_ones(stored & (bits - 1) & ~bits)
-                            bits &= bits - 1
-                            code = cells.codes[_u(cell)]
-                            histogram[code] += work.entry[row]
-                            listed += work.entry[row]
-                            occupied[code >> 6] |= 1 << (code & 63)
-                            if tally is not None:
-                                tally[code, rows.label[row]] += work.weight[row]
-                                tally[_LEFT, rows.label[row]] += work.weight[row]
-                    if listed == 0:
-                        continue
-                    baseline = cells.baseline_bin[column]
-                    histogram[baseline] += total - listed
-                    occupied[baseline >> 6] |= np.int64(listed != total) << (baseline & 63)
-                    if tally is not None:
-                        for label in range(n_classes):
-                            tally[baseline, label] += (listed != total) * (
-                                tally[_NODE, label] - tally[_LEFT, label]
-                            )
-                            tally[_LEFT, label] = 0
-                first_bin = cells.first_bin[column]
-                n_bins = cells.first_bin[column + 1] - first_bin
-                if not skips_baseline:
-                    base = origin + column * column_step
-                    if n_items <= _MASKED_ROWS and n_bins > 4:
-                        for i in range(n_items):
-                            code = cells.codes[_u(base + (items[i] >> shift) * row_step)]
-                            histogram[code] += items[i] & fields | 1 << shift
-                            occupied[code >> 6] |= 1 << (code & 63)
-                    else:
-                        for i in range(n_items):
-                            code = cells.codes[_u(base + (items[i] >> shift) * row_step)]
-                            histogram[code] += items[i] & fields | 1 << shift
-                        for each in range(n_bins):
-                            occupied[each >> 6] |= np.int64(histogram[each] != 0) << (each & 63)
-                    if tally is not None:
-                        for i in range(n_items):
-                            row = _u(items[i])
-                            code = cells.codes[_u(base + items[i] * row_step)]
-                            tally[code, rows.label[row]] += work.weight[row]
-
-                missing, cut = np.int64(cells.missing_bin[column]), np.nan
-                if rules.random_cuts:
+            best = _Split(-1.0, np.int64(LEAF), np.int64(0), np.int64(0), np.int64(0), depth < 0, np.nan)
+            n_drawn, n_wanted, any_varies = 0, rules.max_features, False
+            while n_drawn < n_wanted and best.score < node.perfect * (1 - 1e-12):
+                n_grouped = 0
+                while (n_grouped < GROUP) & (n_drawn < n_wanted):
                     state, chance = _random(state)
-                    low, high = cells.low[first_bin:][:n_bins], cells.high[first_bin:]
-                    cut = _cut_at_random(histogram, occupied, tally, low, high, missing, chance)
-
-                # Missing values have the last bin, so they go right. If there are any, try them left first.
-                n_occupied = 0
-                for missing_left in range(histogram[_u(missing)] != 0, -1, -1):
-                    left, below, n_occupied = histogram[_u(missing)] * missing_left, -1, 0
+                    pick = _u(n_drawn + ((chance * (len(pool) - n_drawn)) >> 31))
+                    feature = work.group[_u(n_grouped)] = pool[pick]
+                    pool[pick], pool[_u(n_drawn)] = pool[_u(n_drawn)], feature
+                    n_drawn += 1
+                    n_grouped += (constant >> (feature & 63)) & (feature < 64) ^ 1
+                if not is_sparse and n_grouped:
+                    for slot in range(GROUP):
+                        work.origins[slot] = origin + columns[work.group[slot]] * column_step
+                    _fill_dense(cells.codes, work, n_grouped, row_step, items, shift)
+                for slot in range(n_grouped):
+                    feature = work.group[slot]
+                    column, flag = columns[feature], np.int64(feature < 64) << (feature & 63)
+                    if is_sparse and not _fill_sparse(cells, column, work, n_words, total, rows.label, tally):
+                        constant |= flag
+                        continue
+                    histogram = work.histograms[0 if is_sparse else slot]
+                    occupied = work.occupied[_u(0 if is_sparse else slot)]
+                    if not is_sparse and node.n_rows > _MASKED_ROWS:
+                        _find_occupied(histogram, occupied[: (cells.n_bins[column] + 63) >> 6])
                     if tally is not None:
-                        for label in range(n_classes):
-                            tally[_LEFT, label] = tally[missing, label] * missing_left
-                    for part_of_mask in range((n_bins + 63) >> 6):
-                        bits = occupied[part_of_mask]
-                        occupied[part_of_mask] = bits * missing_left
-                        while bits:
-                            above = part_of_mask * 64 + trailing_zeros(bits)
-                            bits &= bits - 1
-                            if tally is None:
-                                left_0 = scale_0 * (left & _FIELD)
-                                left_1 = scale_1 * (left >> FIELD_BITS & _FIELD)
-                                left_weight, contrast = left_0 + left_1, left_1 * node_0 - left_0 * node_1
-                                score = contrast * contrast / (left_weight * (weight - left_weight))
-                            else:
-                                left_weight, score = 0.0, -node_purity
-                                for label in range(n_classes):
-                                    left_weight += tally[_LEFT, label] * work.class_weight[label]
-                                for label in range(n_classes):
-                                    scale = work.class_weight[label]
-                                    part, rest = (
-                                        tally[_LEFT, label],
-                                        tally[_NODE, label] - tally[_LEFT, label],
-                                    )
-                                    score += _purity(part * scale, left_weight, rules.entropy)
-                                    score += _purity(rest * scale, weight - left_weight, rules.entropy)
-                                    tally[_LEFT, label] += tally[above, label]
-                                    tally[above, label] *= missing_left
-                            if (
-                                score > best
-                                and below >= 0
-                                and rules.min_leaf <= left >> shift <= n_items - rules.min_leaf
-                                and least_weight <= left_weight <= weight - least_weight
-                                and left_weight < weight
-                            ):
-                                best, best_feature, best_below, best_above = (
-                                    score,
-                                    np.int64(feature),
-                                    below,
-                                    above,
-                                )
-                                best_left, best_left_weight, best_cut = left, left_weight, cut
-                                best_missing_left = missing_left == 1
-                            left += histogram[_u(above)]
-                            histogram[_u(above)] *= missing_left
-                            below = above
-                            n_occupied += 1
-                if tally is not None:
-                    for label in range(n_classes):
-                        tally[_LEFT, label] = 0
-                any_varies |= n_occupied > 1
-                constant |= flag * (n_occupied == 1 and not rules.random_cuts)
+                        for i in range(0 if is_sparse else len(items)):
+                            code = cells.codes[_u(work.origins[slot] + items[i] * row_step)]
+                            tally[code, rows.label[_u(items[i])]] += work.weight[_u(items[i])]
+                    missing = np.int64(cells.missing_bin[column])
+                    if rules.random_cuts:
+                        # A side draw, so that skipping a constant feature leaves later draws as they are.
+                        chance = _random(state + _u(feature + 1))[1]
+                        first = _u(cells.first_bin[column])
+                        low, high = cells.low[first:], cells.high[first:]
+                        best, varies = _random_cut(
+                            histogram,
+                            occupied,
+                            missing,
+                            np.int64(feature),
+                            node,
+                            scales,
+                            tally,
+                            rules,
+                            best,
+                            low,
+                            high,
+                            chance,
+                        )
+                    else:
+                        best, varies = _best_cut(
+                            histogram, occupied, missing, np.int64(feature), node, scales, tally, rules, best
+                        )
+                    any_varies |= varies
+                    constant |= flag * (not varies)
+                n_wanted += (n_drawn == n_wanted) & (n_drawn < len(pool)) & (not any_varies)
 
-            gain = max(2 * best / weight if tally is None else best, 0.0)
-            if best_feature == LEAF or gain < rules.min_decrease * root_weight:
+            gain = max(2 * best.score / node.weight if tally is None else best.score, 0.0)
+            if best.feature == LEAF or gain < rules.min_decrease * root_weight:
                 continue
-
-            # Partition without branches into the other half of `items`, which keeps rows in order.
-            column = columns[_u(best_feature)]
-            missing = np.int64(cells.missing_bin[column])
-            last_left = missing - 1 if best_above == missing else best_below
-            also_left = missing if best_missing_left else NO_BIN
-            n_left = best_left >> shift
-            sorted_items = work.items[~depth & 1, start:]
-            next_left, next_right, saw_missing = 0, n_left, False
-            for i in range(n_items):
-                row_number = items[i] >> shift
-                if skips_baseline:
-                    stored, bit = cells.stored[column, _u(row_number >> 6)], 1 << (row_number & 63)
-                    cell = cells.before[column, _u(row_number >> 6)] + _count_ones(stored & (bit - 1))
-                    is_stored = np.int64(stored & bit != 0)
-                    here = np.int64(cells.baseline_bin[column])
-                    here += is_stored * (cells.codes[_u(cell * is_stored)] - here)
-                else:
-                    here = np.int64(cells.codes[_u(origin + column * column_step + row_number * row_step)])
-                goes_left = np.int64((here <= last_left) | (here == also_left))
-                sorted_items[_u(next_right + ((next_left - next_right) & -goes_left))] = items[i]
-                next_left += goes_left
-                next_right += 1 - goes_left
-                saw_missing |= here == missing
-
-            first_bin = cells.first_bin[column]
-            highest_left, lowest_right = (
-                cells.high[_u(first_bin + best_below)],
-                cells.low[_u(first_bin + best_above)],
-            )
-            threshold = highest_left / 2 + lowest_right / 2 if np.isnan(best_cut) else best_cut
-            if not highest_left <= threshold < lowest_right:
-                threshold = highest_left
-            out.threshold[node] = np.inf if best_above == missing else threshold
-            out.missing_left[node] = best_missing_left if saw_missing else 2 * best_left_weight > weight
-            out.feature[node], out.left[node], out.gain[node] = best_feature, n_nodes, gain
-            stack[top, 0], stack[top, 1], stack[top, 3] = n_nodes + 1, start + n_left, total - best_left
-            stack[top, 2], stack[top, 4] = depth + 1, constant
-            top += _u(1)
-            stack[top, 0], stack[top, 1], stack[top, 3] = n_nodes, start, best_left
-            stack[top, 2], stack[top, 4] = depth + 1, constant
+            column, n_left = columns[_u(best.feature)], best.left >> shift
+            origin += column * column_step
+            sides = work.items[~depth & 1, _u(start) :]
+            saw_missing = _partition(cells, column, origin, row_step, best, items, shift, sides)
+            out.feature[at], out.threshold[at] = best.feature, _threshold(cells, column, best)
+            out.left[at], out.gain[at] = n_nodes, gain
+            out.missing_left[at] = best.missing_left if saw_missing else 2 * n_left > node.n_rows
+            for side in range(2):
+                top = stack[_u(n_waiting + 1 - side)]
+                top[0], top[1], top[2] = root + n_nodes + side, start + side * n_left, depth + 1
+                top[3], top[4] = total - best.left if side else best.left, constant
             n_waiting += 2
             n_nodes += 2
         sizes[tree] = n_nodes
         root += n_nodes
+    return len(seeds)

@@ -1,0 +1,1 @@
+"""The forest and its explanations beside their peers."""
