@@ -42,7 +42,10 @@ def comparisons(performances: dict[str, Performance], seed: int) -> list[Exhibit
         "order open. Nothing is adjusted for the number of comparisons."
     )
     if winner.scored.binary:
-        caption += f" DeLong's test is clustered by subject. {PERMUTED}"
+        caption += (
+            f" DeLong's test is clustered by subject. {PERMUTED} It takes the fitted models as given, so it "
+            "finds differences more readily."
+        )
     return [Exhibit("comparisons", f"Other recipes against {best}", caption, pd.DataFrame(rows))]
 
 

@@ -48,12 +48,12 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
 
     ranked = {best: winner, **performances}
     exhibits = [
-        *tables.metric_tables(ranked, cohort.classes),
         *figures.curves(ranked, cohort.classes),
+        *tables.metric_tables(ranked, cohort.classes),
+        *comparisons.comparisons(ranked, seed),
         figures.confusion_matrix(winner.scored, cohort.classes),
         *tables.operating_points(winner.scored, threshold),
         *(tables.recalibration(winner.scored) if evaluation.folds.scheme == "external" else []),
-        *comparisons.comparisons(ranked, seed),
         *strata.by_stratum(cohort, winner, seed),
         *cohort_tables.describe(cohort),
     ]

@@ -9,6 +9,23 @@ from phenocast.stats.curves import rates
 from phenocast.stats.recalibration import Line, recalibrate
 from phenocast.stats.scored import Scored
 
+_MEANINGS = {
+    "auroc": "How often a case outranks a control; 0.5 is chance",
+    "auprc": "Average PPV; the prevalence is chance",
+    "sensitivity": "Share of cases that are found",
+    "specificity": "Share of controls that are cleared",
+    "ppv": "Share of positive calls that are right",
+    "npv": "Share of negative calls that are right",
+    "accuracy": "Share of all calls that are right",
+    "f1": "Harmonic mean of sensitivity and PPV",
+    "mcc": "Correlation of calls with the truth; 0 is chance",
+    "ks": "Widest gap between the classes' scores",
+    "brier": "Squared error of the probabilities; lower is better",
+    "log_loss": "Punishes confident mistakes; lower is better",
+    "calibration_slope": "Ideally 1; below it, probabilities are too extreme",
+    "calibration_intercept": "Ideally 0; below it, probabilities are too high",
+}
+
 
 def metric_tables(performances: dict[str, Performance], classes: tuple[str, ...]) -> list[Exhibit]:
     """All metrics by recipe, and by class for the first recipe."""
@@ -24,6 +41,7 @@ def metric_tables(performances: dict[str, Performance], classes: tuple[str, ...]
 
     caption = "Held-out performance, with subject-level 95% intervals. AUROC is the mean over test folds. "
     overall = table({label: (performance, "") for label, performance in performances.items()})
+    overall["Meaning"] = [_MEANINGS[name] for name in METRICS]
     if len(classes) == 2:
         caption += "Each sample is called at a threshold that was set without it."
         return [Exhibit("metrics", "Performance", caption, overall)]
@@ -31,6 +49,7 @@ def metric_tables(performances: dict[str, Performance], classes: tuple[str, ...]
         "Each sample is called as its likeliest class. Accuracy, MCC, Brier score and log loss take all "
         "classes at once; the others are means over classes (macro averages)."
     )
+    overall = overall[overall["Metric"] != METRICS["calibration_intercept"]]  # the classes' errors cancel
     label, first = next(iter(performances.items()))
     by_class = table({name: (first, f"/{code}") for code, name in enumerate(classes)})
     return [

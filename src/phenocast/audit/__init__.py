@@ -4,7 +4,6 @@ from phenocast.assessment import Assessment
 from phenocast.audit.batches import across_batches
 from phenocast.audit.covariates import added_value
 from phenocast.audit.forward import forward_in_time
-from phenocast.audit.forward import forward_in_time
 from phenocast.audit.probe import Audit, Probe
 from phenocast.audit.splitting import by_group, by_sample
 from phenocast.evaluation import Evaluation

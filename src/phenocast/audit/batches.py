@@ -8,9 +8,8 @@ import pandas as pd
 from phenocast.arrays import Array
 from phenocast.assessment.performance import Performance, scored_folds
 from phenocast.assessment.result import as_json
-from phenocast.audit.probe import Audit, Probe, auroc_figure
-from phenocast.checks.columns import FEWEST_TO_NAME, Levels, class_subjects, levels, nameable
-from phenocast.cohort import Cohort
+from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure, can_train
+from phenocast.checks.columns import FEWEST_TO_NAME, Levels, levels, nameable
 from phenocast.evaluation import Fold, batch_folds
 from phenocast.exhibit import Exhibit
 from phenocast.findings import Finding
@@ -18,7 +17,6 @@ from phenocast.stats.metrics import auroc
 
 _MOST_BATCHES = 12  # more are left out several at a time, and get no matrix
 _WITHIN_FOLDS = 3
-_DROP = 0.05
 
 
 def across_batches(probe: Probe) -> Audit:
@@ -32,7 +30,7 @@ def across_batches(probe: Probe) -> Audit:
     if many:
         batches = Levels(batches.codes % 5, [f"Set {number} of 5" for number in range(1, 6)])
     left_out = batch_folds(replace(cohort, batches=batches.codes))
-    folds = [fold for fold in left_out if _can_train(cohort, fold.train, 2) and np.ptp(cohort.y[fold.test])]
+    folds = [fold for fold in left_out if can_train(cohort, fold.train, 2) and np.ptp(cohort.y[fold.test])]
     if not folds:
         message = (
             f"No {name!r} could be left out and scored: each lacks a class, or leaves too few other "
@@ -55,7 +53,7 @@ def across_batches(probe: Probe) -> Audit:
         estimates = [score.estimate for score in each.values()]
         message += f", ranging from {min(estimates):.2f} to {max(estimates):.2f}"
     mixed = probe.safe.auroc.estimate if probe.safe else np.nan
-    drops = mixed - overall.auroc.estimate >= _DROP
+    drops = mixed - overall.auroc.estimate >= DROP
     message += f", against {mixed:.2f} when they are mixed ({probe.scope}). "
     message += (
         f"Expect the lower figure in a new {name}." if drops else f"Quote this figure for a new {name}."
@@ -82,7 +80,7 @@ def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhi
     """Train on each batch alone and test on each other one; cross-validate within it for the diagonal."""
     cohort, groups = probe.cohort, probe.cohort.groups
     sources = [
-        code for code in named if _can_train(cohort, np.flatnonzero(batches.codes == code), FEWEST_TO_NAME)
+        code for code in named if can_train(cohort, np.flatnonzero(batches.codes == code), FEWEST_TO_NAME)
     ]
     if len(sources) < 2:
         return []
@@ -111,7 +109,3 @@ def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhi
     return [
         Exhibit("batch-matrix", title, caption, table, "heatmap", "Tested on", "Trained on", value="AUROC")
     ]
-
-
-def _can_train(cohort: Cohort, rows: Array, fewest: int) -> bool:
-    return len(rows) > 0 and bool(class_subjects(cohort.take(rows)).min() >= fewest)

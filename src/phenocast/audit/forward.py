@@ -20,16 +20,19 @@ def forward_in_time(probe: Probe) -> Audit:
     folds = [fold for fold in forward if can_train(cohort, fold.train, 2)]
     if not (later := probe.performance(cohort, folds, "forward in time")) or not probe.safe:
         message = (
-            "Forward validation was not possible: the earlier or the later period lacks a class. If the classes "
-            "were collected at different times, the model may have learned the period."
+            "Forward validation was not possible: the earlier or the later period lacks a class. If the "
+            "classes were collected at different times, the model may have learned the period."
         )
         return Audit([Finding("time-transfer", message)])
     drops = probe.safe.auroc.estimate - later.auroc.estimate >= DROP
     message = (
-        f"When {forward.description}, the AUROC is {later.auroc.text()}, against {probe.safe.auroc.estimate:.2f} "
-        f"with periods mixed ({probe.scope}). {'Expect the lower' if drops else 'Quote this'} figure for future use."
+        f"When {forward.description}, the AUROC is {later.auroc.text()}, against "
+        f"{probe.safe.auroc.estimate:.2f} with periods mixed ({probe.scope}). "
+        f"{'Expect the lower' if drops else 'Quote this'} figure for future use."
     )
-    caption = " ".join((f"Forward validation means {forward.description}. From {probe.scope}.", *forward.notes))
+    caption = " ".join(
+        (f"Forward validation means {forward.description}. From {probe.scope}.", *forward.notes)
+    )
     scores = {"Periods mixed": probe.safe.auroc, "Forward in time": later.auroc}
     return Audit(
         [Finding("time-transfer", message, "warning" if drops else "note")],

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from phenocast import splits
+from phenocast.arrays import Array
 from phenocast.assessment.performance import Performance, columns, scored_folds
-from phenocast.checks.columns import screening_sample
+from phenocast.checks.columns import class_subjects, screening_sample
 from phenocast.cohort import Cohort
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, evaluate
 from phenocast.exhibit import Exhibit
@@ -19,6 +20,7 @@ from phenocast.recipes.base import Recipe
 from phenocast.recipes.baselines import Forest
 from phenocast.stats.intervals import Interval
 
+DROP = 0.05  # a fall in AUROC that is worth a warning
 _MOST_ROWS = 10_000
 
 
@@ -84,6 +86,11 @@ class Probe:
         if not any(len(np.unique(cohort.y[fold.test])) > 1 for fold in folds):
             return None
         return Performance.of(scored_folds(cohort, self.refit(cohort, folds, purpose, recipe)), self.seed)
+
+
+def can_train(cohort: Cohort, rows: Array, fewest: int) -> bool:
+    """Whether these rows hold enough subjects of every class."""
+    return len(rows) > 0 and bool(class_subjects(cohort.take(rows)).min() >= fewest)
 
 
 def auroc_figure(name: str, title: str, caption: str, label: str, scores: dict[str, Interval]) -> Exhibit:

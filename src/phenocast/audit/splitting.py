@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from phenocast.assessment.result import as_json
-from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure
 from phenocast.checks.columns import column, option
 from phenocast.checks.confounding import outcome_groupings
 from phenocast.findings import Finding
-
-_INFLATED = 0.05
 
 
 def by_sample(probe: Probe) -> Audit:
@@ -58,11 +56,12 @@ def by_group(probe: Probe) -> Audit:
     strict = probe.performance(grouped, probe.split(grouped), f"keeping each {name} whole")
     if not strict or not probe.safe:
         return Audit()
-    inflated = probe.safe.auroc.estimate - strict.auroc.estimate >= _INFLATED
+    inflated = probe.safe.auroc.estimate - strict.auroc.estimate >= DROP
+    advice = "The model recognises groups. Run again" if inflated else "For intervals that count groups, run"
     message = (
         f"With each {name!r} kept in one fold, the AUROC is {strict.auroc.text()}, against "
         f"{probe.safe.auroc.estimate:.2f} when groups are split ({probe.scope}). "
-        f"{'The model is partly recognising groups. Run again' if inflated else 'For intervals that count groups, run'} "
+        f"{advice} "
         f"with {option('--subject', [name])}."
     )
     scores = {f"By {name}": strict.auroc, "By subject": probe.safe.auroc}

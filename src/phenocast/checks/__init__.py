@@ -1,22 +1,28 @@
 """Findings that need no fitting."""
 
 from phenocast.checks.columns import screening_sample
-from phenocast.checks.confounding import confounding_findings
+from phenocast.checks.confounding import confounder_findings, grouping_findings
 from phenocast.checks.duplicates import merge_duplicates
 from phenocast.checks.predictors import predictor_findings
-from phenocast.checks.size import depth_findings, size_findings
+from phenocast.checks.size import depth_findings, riley_findings, size_findings
 from phenocast.cohort import Cohort
 from phenocast.findings import Finding
 
 __all__ = ["merge_duplicates", "run_checks"]
 
 
-def run_checks(cohort: Cohort) -> list[Finding]:
-    """What the data alone say about leaks, confounding, read depth and sample size."""
+def run_checks(cohort: Cohort, external: bool = False) -> list[Finding]:
+    """What the data alone say about leaks, confounding, read depth and sample size.
+
+    An `external` cohort only tests a saved model, so what would mislead a fit is not looked for.
+    """
     sample = screening_sample(cohort)
+    if external:
+        return [*confounder_findings(sample), *depth_findings(cohort), *size_findings(cohort)]
     return [
         *predictor_findings(sample),
-        *confounding_findings(sample),
+        *grouping_findings(sample),
+        *confounder_findings(sample),
         *depth_findings(cohort),
-        *size_findings(cohort),
+        *(size_findings(cohort) or riley_findings(cohort)),
     ]

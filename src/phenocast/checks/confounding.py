@@ -43,9 +43,8 @@ class Grouping:
     chance: float
 
 
-def confounding_findings(cohort: Cohort) -> list[Finding]:
-    groupings = outcome_groupings(cohort)
-    findings = [
+def grouping_findings(cohort: Cohort) -> list[Finding]:
+    return [
         Finding(
             "outcome-fixed-by-group",
             f"Column {found.name!r} forms {found.n_groups:,} groups that fix the outcome: two subjects of "
@@ -53,11 +52,14 @@ def confounding_findings(cohort: Cohort) -> list[Finding]:
             "model can score well by recognising the group. Keep groups whole with "
             f"{option('--subject', [found.name])}.",
         )
-        for found in groupings
+        for found in outcome_groupings(cohort)
     ]
-    tracking = [found for found in tracking_columns(cohort) if found.name not in {g.name for g in groupings}]
+
+
+def confounder_findings(cohort: Cohort) -> list[Finding]:
+    tracking = tracking_columns(cohort)
     confounders = [found for found in tracking if found.confounds]
-    findings += [_confounded(cohort, found) for found in confounders[:_MOST_FINDINGS]]
+    findings = [_confounded(cohort, found) for found in confounders[:_MOST_FINDINGS]]
     if rest := [found.name for found in tracking if found not in confounders[:_MOST_FINDINGS]]:
         message = (
             f"Not used as predictors, but closely tied to the outcome: {listed(rest)}. That is harmless for "
@@ -77,12 +79,13 @@ def tracking_columns(cohort: Cohort) -> list[Tracking]:
     for name in names:
         binned = levels(column(cohort, name))
         is_batch = name == cohort.roles.batch
-        if len(binned.names) < 2 or (len(binned.names) > _MOST_LEVELS and not is_batch):
+        most_levels = np.inf if is_batch else np.clip(groups.max() / 10, 6, _MOST_LEVELS)
+        if not 1 < len(binned.names) <= most_levels:
             continue
         area = _table_auroc(crosstab(binned.codes, cohort.y))
         chance = _independence_p(crosstab(binned.codes, cohort.y, weights))
         if area >= _TRACKS and chance < (0.01 if is_batch else min(0.01, 0.05 / len(names))):
-            technical = is_batch or name_matches(name, _TECHNICAL)
+            technical = is_batch or _is_technical(name)
             confounds = technical or (cohort.kind == "abundance" and area < _RESTATES)
             found.append((not technical, -area, Tracking(name, binned, area, confounds)))
     return [tracking for *_, tracking in sorted(found, key=lambda entry: entry[:2])]
@@ -111,6 +114,12 @@ def outcome_groupings(cohort: Cohort) -> list[Grouping]:
     return sorted(found, key=lambda grouping: (-grouping.agreement, grouping.n_groups))[:_MOST_FINDINGS]
 
 
+def _is_technical(name: str) -> bool:
+    return name_matches(name, _TECHNICAL) and not name_matches(
+        name, "condition|group|disease|diagnosis|status"
+    )
+
+
 def _metadata_names(cohort: Cohort) -> Iterator[str]:
     roles = cohort.roles
     spoken_for = {roles.target, roles.id, roles.subject, *roles.folds}
@@ -128,13 +137,18 @@ def _confounded(cohort: Cohort, found: Tracking) -> Finding:
         ends = shown[[shares[shown, varying].argmin(), shares[shown, varying].argmax()]]
         low, high = (f"{shares[end, varying]:.0%} ({found.levels.names[end]})" for end in ends)
         message += f" The share of {cohort.classes[np.unique(cohort.y)[varying]]} runs from {low} to {high}."
-    advice = (
-        "Judge the model by its scores within and across batches."
-        if found.name == cohort.roles.batch
-        else f"Judge the model by its scores within each level, or keep one level with {option('--where', [found.name + '=VALUE'])}."
-        if name_matches(found.name, _TECHNICAL)
-        else f"Test whether the taxa add anything to it with {option('--covariates', [found.name])}."
-    )
+    if found.name == cohort.roles.batch and found.auroc >= _RESTATES:
+        advice = (
+            "No analysis can tell such batches from the disease: it takes batches that hold both classes."
+        )
+        return Finding("batch-confounded", f"{message} {advice}", "leak")
+    if found.name == cohort.roles.batch:
+        advice = "Judge the model by its scores within and across batches."
+    elif _is_technical(found.name):
+        keep_one = option("--where", [f"{found.name}=VALUE"])
+        advice = f"Judge the model within each level, or keep one level with {keep_one}."
+    else:
+        advice = f"Test whether the taxa add anything to it with {option('--covariates', [found.name])}."
     return Finding("batch-confounded", f"{message} {advice}")
 
 

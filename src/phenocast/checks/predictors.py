@@ -69,7 +69,7 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
         )
         findings.append(Finding("suspicious-predictor", message, "leak" if leak else "warning"))
     if cohort.abundance and rarest >= 10:
-        findings += _taxon_findings(cohort.abundance, cohort.y)
+        findings += _taxon_findings(cohort.abundance, cohort.y, rarest)
     return sorted(findings, key=lambda finding: finding.severity != "leak")[:10]
 
 
@@ -97,7 +97,7 @@ def _measure(name: str, values: pd.Series, y: Array, groups: Array) -> _Predicto
     return _Predictor(name, float(np.nanmax(areas)), float(sizes[pure].sum() / len(y)))
 
 
-def _taxon_findings(abundance: Abundance, y: Array) -> list[Finding]:
+def _taxon_findings(abundance: Abundance, y: Array, rarest: int) -> list[Finding]:
     stride = 1 + abundance.values.nnz // _MOST_STORED_CELLS
     shares, y = Close().apply(abundance.values[::stride]), y[::stride]
     findings = []
@@ -116,4 +116,6 @@ def _taxon_findings(abundance: Abundance, y: Array) -> list[Finding]:
         "contaminant, a spike-in or a copy of the outcome, and if so remove it with "
         f"{option('--exclude', [name])}."
     )
-    return [Finding("suspicious-predictor", message, "leak" if len(findings) <= _MOST_LEADERS else "warning")]
+    # Among hundreds of taxa and few subjects, an honest marker can come close to perfect by luck.
+    leak = len(findings) <= _MOST_LEADERS and rarest >= (20 if area > 1 - 1e-9 else 50)
+    return [Finding("suspicious-predictor", message, "leak" if leak else "warning")]

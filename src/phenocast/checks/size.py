@@ -50,6 +50,10 @@ def size_findings(cohort: Cohort) -> list[Finding]:
             "to the next. Quote the intervals, and treat the result as a pilot."
         )
         return [Finding("small-sample", message)]
+    return []
+
+
+def riley_findings(cohort: Cohort) -> list[Finding]:
     if cohort.kind == "clinical" and len(cohort.classes) == 2:
         n_subjects, (parameters, needed) = cohort.groups.max() + 1, riley_size(cohort)
         if n_subjects < needed:

@@ -13,7 +13,6 @@ _MOST_ROWS = 60
 class Cell(NamedTuple):
     text: str
     interval: str = ""
-    numeric: bool = False
 
 
 class Cells(NamedTuple):
@@ -31,21 +30,20 @@ def cells(table: pd.DataFrame) -> Cells:
     for name, values in shown.items():
         if name in limits:
             continue
-        numeric = values.dtype.kind in "iuf"
-        headings.append(Cell(str(name), numeric=numeric))
+        headings.append(Cell(str(name)))
         if name in with_limits:
             ends = zip(values, shown[f"{name} low"], shown[f"{name} high"], strict=True)
             columns.append([_with_interval(Interval(*numbers)) for numbers in ends])
         else:
-            columns.append([Cell(_text(value, str(name)), numeric=numeric) for value in values.tolist()])
+            columns.append([Cell(_text(value, str(name))) for value in values.tolist()])
     return Cells(headings, [list(row) for row in zip(*columns, strict=True)], len(table) - len(shown))
 
 
 def _with_interval(interval: Interval) -> Cell:
     if not np.isfinite(interval.estimate):
-        return Cell("–", numeric=True)
+        return Cell("–")
     estimate, _, limits = interval.text(3).replace("-", "−").partition(" ")
-    return Cell(estimate, limits, numeric=True)
+    return Cell(estimate, limits)
 
 
 def _text(value: Any, heading: str) -> str:

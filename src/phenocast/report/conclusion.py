@@ -35,11 +35,15 @@ def verdict(content: ReportContent) -> Verdict:
     score = _score(content)
     if auroc.low <= 0.5:
         reading = (
-            "Chance is 0.50, so this could be luck."
+            f"Chance is 0.50, so this could be luck, though a true AUROC of up to {auroc.high:.2f} is not "
+            "ruled out."
             if auroc.high >= 0.5
             else "That is below chance. Check that the classes are not swapped or confounded with the folds."
         )
-        advice = "Do not use the model, or read meaning into its top features."
+        advice = (
+            "Do not use the model, or read meaning into its top features. More subjects would help; trying "
+            "settings until one passes would not."
+        )
         return Verdict(
             "none",
             f"No evidence that the model can tell {task}{' apart' * (len(classes) > 2)}.",

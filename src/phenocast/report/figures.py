@@ -88,7 +88,8 @@ def _figure(exhibit: Exhibit) -> Figure:
     handles, labels = palette.legend()
     longest = max(map(len, labels), default=0) * _CHARACTER + 0.45
     per_row = int(np.clip((total_width - 0.2) // longest, 1, max(len(labels), 1)))
-    footer = -(-len(labels) // per_row) * _LINE + 0.05
+    n_lines = -(-len(labels) // per_row)
+    footer = n_lines * _LINE + 0.05
     total_height = n_down * cell_height + footer
 
     figure = Figure((total_width, total_height))
@@ -98,8 +99,8 @@ def _figure(exhibit: Exhibit) -> Figure:
         axes = figure.add_axes(
             (x / total_width, y / total_height, width / total_width, height / total_height)
         )
-        axes.xaxis.set_major_locator(MaxNLocator(4 if width < 2 else 5, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(4 if height < 2 else 5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4 if width < 2 else 6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(4 if height < 2 else 6, steps=[1, 2, 5, 10]))
         coloured = MARKS[exhibit.kind](axes, exhibit, part, palette)
         _finish(axes, exhibit, shortened(title, int((width + 0.3) / _CHARACTER)), first=across == 0)
         # Fixed positions spare matplotlib from measuring every tick label.
@@ -114,7 +115,14 @@ def _figure(exhibit: Exhibit) -> Figure:
             )
             figure.colorbar(coloured, figure.add_axes(box), label=exhibit.value)
     if labels:
-        figure.legend(handles, labels, loc="lower center", ncols=per_row, borderaxespad=0.1, handlelength=1.4)
+        figure.legend(
+            handles,
+            labels,
+            loc="lower center",
+            ncols=-(-len(labels) // n_lines),
+            borderaxespad=0.1,
+            handlelength=1.4,
+        )
     return figure
 
 

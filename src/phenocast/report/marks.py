@@ -35,7 +35,7 @@ def has_rows(exhibit: Exhibit) -> bool:
 
 
 class Palette:
-    """A style for each value of `hue`. Numbers of a scatter plot get a few shades, which keeps files small."""
+    """A style for each value of `hue`. Numbers get only a few shades, which keeps files small."""
 
     def __init__(self, exhibit: Exhibit) -> None:
         self.hue, self.as_lines = exhibit.hue, exhibit.kind == "line"

@@ -36,6 +36,14 @@ class Shown:
     image: str = ""  # base64 SVG
     width: float = 0.0  # inches
 
+    @property
+    def narrow(self) -> bool:
+        """Whether it fits half of the page."""
+        if self.table is None:
+            return self.width < 4.1
+        columns = zip(self.table.headings, *self.table.rows, strict=True)
+        return sum(3 + max(len(cell.text + cell.interval) for cell in column) for column in columns) < 64
+
 
 def write_report(content: ReportContent, folder: str | Path) -> None:
     """Write report.html, and under figures/ each exhibit's numbers as CSV and each figure as SVG."""
@@ -53,15 +61,19 @@ def write_report(content: ReportContent, folder: str | Path) -> None:
     for exhibit in content.assessment.exhibits:
         starts = (section for start, section in _SECTION_OF.items() if exhibit.name.startswith(start))
         exhibits[next(starts, "performance")].append(exhibit)
-    sections: dict[str, list[Shown]] = {section: [] for section in exhibits}
+    sections: dict[str, list[list[Shown]]] = {section: [] for section in exhibits}  # rows of one or two
     for section, shown in _save(exhibits, figures):
-        sections[section].append(shown)
+        rows = sections[section]
+        if rows and len(rows[-1]) == 1 and rows[-1][0].narrow and shown.narrow:
+            rows[-1].append(shown)
+        else:
+            rows.append([shown])
 
     script = _asset("slider.js")
     page = _template("report.html").render(
         **_overview(content),
         sections=sections,
-        slider=_slider(content, sections["threshold"]),
+        slider=_slider(content, exhibits["threshold"]),
         methods=methods_paragraph(content),
         tripod=tripod_items(content),
         authors_items=AUTHORS_ITEMS,
@@ -85,13 +97,13 @@ def _overview(content: ReportContent) -> dict[str, Any]:
     headline = {"AUROC": assessment.corrected} | {
         METRICS[name]: assessment.winner.metrics[name] for name in names
     }
-    return {
+    return {  # leaks and a lack of signal are told by the verdict
         "content": content,
         "cohort": content.cohort,
         "summary": assessment.summary,
         "verdict": verdict(content),
         "headline": headline,
-        "findings": content.ranked_findings,
+        "findings": [f for f in content.ranked_findings if f.severity != "leak" and f.code != "no-signal"],
     }
 
 
@@ -117,10 +129,10 @@ def _save(exhibits: dict[str, list[Exhibit]], folder: Path) -> Iterator[tuple[st
             yield section, Shown(exhibit, stem, n_figures, image=base64.b64encode(svg).decode(), width=width)
 
 
-def _slider(content: ReportContent, shown: list[Shown]) -> dict[str, Any] | None:
-    if not shown:
+def _slider(content: ReportContent, operating_points: list[Exhibit]) -> dict[str, Any] | None:
+    if not operating_points:
         return None
-    points = shown[0].exhibit.table
+    points = operating_points[0].table
     return {
         "points": points.round(6).to_numpy().tolist(),
         "start": int((points["Threshold"] - content.assessment.threshold).abs().argmin()),

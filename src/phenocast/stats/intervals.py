@@ -120,7 +120,7 @@ def share_limits(share: float, error: float, reach: float, most_trials: float, s
 
 
 def _denominators(scored: Scored) -> dict[str, Array]:
-    """For metrics that do not rest on everyone: the most trials that they can be worth, and their subjects."""
+    """For metrics that do not rest on everyone: the most trials they can be worth, and their subjects."""
     cases, controls, positive, negative = (
         np.array(scored.size(among))
         for among in (scored.y == 1, scored.y == 0, scored.called == 1, scored.called == 0)
@@ -129,7 +129,7 @@ def _denominators(scored: Scored) -> dict[str, Array]:
     return {
         "auroc": _AUROC_TRIALS * pairs,
         "auprc": _AUROC_TRIALS * pairs,
-        "ks": pairs,
+        "ks": 2 * pairs,
         "sensitivity": cases,
         "specificity": controls,
         "ppv": positive,
