@@ -23,7 +23,7 @@ class UndersampledClassifier(Classifier):
     The correction adds `shift_` to the log-odds: those of the training rows, less those of the sample.
 
     With a `ForestClassifier`, `held_out_` scores training rows by the trees that never drew their subject,
-    whether or not undersampling kept the row. In a tall table it scores a random sample, and is NaN elsewhere.
+    whether or not undersampling kept the row. A tall table has only a random sample scored.
     """
 
     def __init__(self, estimator: Any, ratio: float = 1.0, random_state: int | None = None) -> None:

@@ -37,9 +37,9 @@ def odds_ratios(fitted: Fitted) -> list[Exhibit]:
         {"Predictor": [contrasts[i][0] for i in largest], "Odds ratio": np.exp(effects[largest])}
     )
     caption = (
-        f"The {len(table)} largest effects in the model fitted to all rows, with the other predictors held fixed. "
-        "A number is raised by one standard deviation (SD). Correlated predictors, such as a lab's mean and "
-        "maximum, share their effect, and a penalty draws it towards 1."
+        f"The {len(table)} largest effects in the model fitted to all rows, with other predictors held "
+        "fixed. A number is raised by one standard deviation (SD). Correlated predictors, such as a lab's "
+        "mean and maximum, share their effect, and a penalty draws it towards 1."
     )
     table = table.sort_values("Odds ratio", ascending=False, ignore_index=True)
     return [

@@ -9,7 +9,7 @@ def attrition_path(table: Path) -> Path:
 
 
 def earlier_flow(table: Path, n_rows: int) -> tuple[tuple[str, int], ...]:
-    """(stage, visits left) from the records to a visit table, or nothing if the file beside it does not fit."""
+    """(stage, visits left) from the records to a visit table; nothing if the file beside it does not fit."""
     try:
         with attrition_path(table).open(encoding="utf-8", newline="") as file:
             flow = tuple(

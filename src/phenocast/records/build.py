@@ -62,7 +62,7 @@ class Visits:
         lines.append(f"\n{'':{width}}{'Patients':>12}{'Visits':>12}")
         lines += [f"{stage:{width}}{n:12,}{visits:12,}" for stage, n, visits in self.attrition.to_numpy()]
         if self.positives is not None and (visits := self.attrition["visits"].iloc[-1]):
-            lines.append(f"\nThe outcome follows {self.positives:,} visits ({self.positives / visits:.1%}).")
+            lines.append(f"\nVisits with the outcome: {self.positives:,} ({self.positives / visits:.1%}).")
         return "\n".join(lines)
 
 
@@ -145,30 +145,27 @@ def _warnings(events: Events, task: Task, flow: pd.DataFrame, stated_end: bool) 
     tally = events.tally
     if 2 * (unsupplied := tally.dropped["medications", NO_SUPPLY]) > events.prescriptions:
         yield (
-            f"MOST PRESCRIPTIONS HAVE NO DAYS' SUPPLY: {unsupplied:,} of the {events.prescriptions:,} that could be "
-            "events. They are not counted, so the outcome misses the episodes that they mark. Fill in days_supply, "
-            "or set the event's min_days_supply to 0 to count every prescription."
+            f"MOST PRESCRIPTIONS HAVE NO DAYS' SUPPLY: {unsupplied:,} of the {events.prescriptions:,} that "
+            "could be events. They are not counted, so the outcome misses the episodes that they mark. Fill "
+            "in days_supply, or set the event's min_days_supply to 0 to count every prescription."
         )
     yield from tally.warnings()
-    for table, needed in (
-        ("diagnoses", task.codes),
-        ("medications", task.drugs),
-        ("labs", task.predictors.labs),
-    ):
+    labs = task.predictors.labs
+    for table, needed in (("diagnoses", task.codes), ("medications", task.drugs), ("labs", labs)):
         if needed and not tally.read[table]:
-            yield f"The records hold no {table}, so the task's rules and predictors that use them find nothing."
+            yield f"The records hold no {table}, so the rules and predictors that use them find nothing."
         elif needed and table != "labs" and tally.dropped[table, NOT_NEEDED] == tally.read[table]:
             yield f"None of the {table} is named by the task.{tally.commonest(table, NOT_NEEDED)}"
-    absent = [lab for lab, count in zip(task.predictors.labs, events.results, strict=True) if not count]
+    absent = [lab for lab, count in zip(labs, events.results, strict=True) if not count]
     if absent and tally.dropped["labs", NOT_NEEDED]:
         yield (
-            f"No usable results were found for {listed(absent)}. If these tests have other names here, add those "
-            f"to the labs' 'names' in the task. Other tests were ignored.{tally.commonest('labs', NOT_NEEDED)}"
+            f"No usable results were found for {listed(absent)}. Add any other names that they have here to "
+            f"the task. Tests that it does not name were ignored.{tally.commonest('labs', NOT_NEEDED)}"
         )
     if not stated_end and (quiet := events.quiet_days()) > 365:
         yield (
-            f"The data are taken to end on {events.data_end}, but almost no encounters fall in the {quiet:,} days "
-            "before. If the records were cut off earlier, give that date with --data-end."
+            f"The data are taken to end on {events.data_end}, but almost no encounters fall in the {quiet:,} "
+            "days before. If the records were cut off earlier, give that date with --data-end."
         )
     if len(empty := flow[flow["visits"] == 0]):
         yield f"The table has no rows: no visit passes the stage {empty['stage'].iloc[0]!r}."

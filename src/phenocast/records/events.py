@@ -86,8 +86,8 @@ class Events:
             self.tally.refuse_if_misread(table)
         if not self._per_day["encounters"].any():
             raise InputError(
-                f"{where} has no usable encounters{f' up to {data_end}' if data_end else ''}, and every row of a "
-                "visit table needs one. Check that the table is there, and its ids, dates and types."
+                f"{where} has no usable encounters{f' up to {data_end}' if data_end else ''}. Each row of a "
+                "visit table needs one: check that the table is there, and its ids, dates and types."
             )
         self.data_end = data_end or self._latest_date()
 
@@ -212,6 +212,6 @@ class Events:
 
 def _encounter_ids(batch: Batch) -> pa.Array:
     ids = as_text(batch["encounter_id"])
-    if pc.any(pc.ends_with(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, r"\.0$", "")
+    if pc.any(pc.or_(pc.ends_with(ids, ".0"), pc.ends_with(ids, ",0"))).as_py():
+        ids = pc.replace_substring_regex(ids, r"[.,]0$", "")
     return pc.if_else(pc.is_in(ids, pa.array(["", "NA", "NULL", "null", "nan", "NaN", "\\N"])), None, ids)

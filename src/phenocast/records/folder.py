@@ -23,8 +23,8 @@ from phenocast.text.source import is_clutter, reading
 HEAD_BYTES = 1 << 20  # a shorter file is read whole
 _LAYOUT_BYTES = 1 << 14
 _MOST_LINES_IN_A_CELL = 1000
-_BLOCK_BYTES = 1 << 23
-_BATCH_ROWS = 1 << 18
+_BLOCK_BYTES = 24 << 20
+_BATCH_ROWS = 1 << 19
 _FILE_NAME = re.compile(r"(\d\w?_)?(?P<table>.+?)([-_.]\d+)*\.(?P<kind>(csv|tsv|txt)(\.gz)?|parquet|pq|xlsx)")
 
 
@@ -113,8 +113,8 @@ def _positions(
     for choices in required:
         if not any(name_key(name) in keys for name in choices.split("|")):
             raise InputError(
-                f"{where} has no column {' or '.join(map(repr, choices.split('|')))}; it has {listed(names)}. "
-                "Rename or add the column."
+                f"{where} has no column {' or '.join(map(repr, choices.split('|')))}; it has "
+                f"{listed(names)}. Rename or add the column."
             )
     wanted = [name for choices in (*required, *optional) for name in choices.split("|")]
     if twice := [name for name in wanted if keys.count(name_key(name)) > 1]:

@@ -28,7 +28,8 @@ def read_patients(batches: Sequence[Batch], calendar: Calendar, tally: Tally, wh
         patients = patients[~repeats]
         if len(twice := patients["patient_id"][patients["patient_id"].duplicated()]):
             raise InputError(
-                f"{tally.files['patients']} has rows that disagree for patient {twice.iloc[0]!r}. Keep one of them."
+                f"{tally.files['patients']} has rows that disagree for patient {twice.iloc[0]!r}. "
+                "Keep one of them."
             )
     # Shorter ids first, so that numbers come in their own order.
     patients = patients.assign(length=patients["patient_id"].str.len()).sort_values(["length", "patient_id"])

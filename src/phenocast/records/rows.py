@@ -17,6 +17,11 @@ from phenocast.records.vocabulary import type_bits
 
 Part = dict[str, pa.Table]  # the event model's tables, for consecutive patients
 
+_VISITS_STOPPED = "SELECT passed, count(day) FROM candidates GROUP BY passed"
+_PATIENTS_STOPPED = """
+    SELECT passed, count(*) FROM (SELECT max(passed) AS passed FROM candidates GROUP BY patient)
+    GROUP BY passed"""
+
 
 class Rows(NamedTuple):
     table: pa.Table
@@ -78,13 +83,8 @@ def rows_of(rules: Rules, part: Part) -> Rows:
             connection.register(name, table)
         connection.execute(rules.sql)
         stopped = np.zeros((stages, 2), dtype=np.int64)
-        for column, query in enumerate(
-            (
-                "SELECT passed, count(*) FROM (SELECT max(passed) AS passed FROM candidates GROUP BY patient)",
-                "SELECT passed, count(day) FROM candidates",
-            )
-        ):
-            for passed, count in connection.execute(f"{query} GROUP BY passed").fetchall():
+        for column, query in enumerate((_PATIENTS_STOPPED, _VISITS_STOPPED)):
+            for passed, count in connection.sql(query).fetchall():
                 stopped[passed, column] = count
         kept = connection.sql(
             f"FROM candidates WHERE passed = {stages - 1} ORDER BY patient, day"

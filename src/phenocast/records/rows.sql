@@ -81,7 +81,7 @@ CREATE TABLE histories AS
 SELECT
     patient, birth, death, last_contact, last_record, has_lab, index_day, entry,
     years_old(birth, index_day) AS index_age,
-    coalesce(happened.days, []) AS starts, coalesce(recorded.days, []) AS known_starts,
+    happened.days AS starts, recorded.days AS known_starts,
     COLUMNS('^(first_|code_sets|last_visit)')
 FROM patients
 LEFT JOIN entries USING (patient)
@@ -111,9 +111,9 @@ SELECT
         {% for criterion in criteria %} WHEN ({{ criterion }}) IS NOT TRUE THEN {{ loop.index0 }} {% endfor %}
         ELSE {{ criteria | length }}
     END AS passed,
-    (len([s FOR s IN starts IF s > day AND s <= day + {{ task.horizon_days }}]) > 0)::TINYINT AS outcome,
+    (len([s FOR s IN starts IF s > day AND s <= day + {{ task.horizon_days }}]) > 0 IS TRUE)::TINYINT AS outcome,
     years_old(birth, day)::INTEGER AS age,
-    len([s FOR s IN known_starts IF s <= day])::INTEGER AS previous_episodes
+    coalesce(len([s FOR s IN known_starts IF s <= day]), 0)::INTEGER AS previous_episodes
     {% for _ in task.predictors.drugs %}
         , (first_drug_{{ loop.index0 }} <= day IS TRUE)::TINYINT AS drug_{{ loop.index0 }}
     {% endfor %}

@@ -90,7 +90,8 @@ def is_oral(name: str | None, route: str | None) -> bool:
     """By the route or, when there is none, unless the name tells of another form."""
     if is_missing(route):
         return not _NOT_ORAL.search(words(name))
-    return bool(_ORAL.intersection(words(route).replace("p o", "po").split()))
+    said = words(route).replace("p o", "po")
+    return bool(_ORAL.intersection(said.split())) and not _NOT_ORAL.search(said)
 
 
 def _bare_code(code: str) -> str:

@@ -17,8 +17,10 @@ from phenocast.jit import kernel
 
 LARGEST = 1e9  # numbers are written with up to six decimals, and must be smaller than this
 _WIDEST_CELL = 19
-_ROWS_AT_ONCE = 1 << 14
-_COMMA, _MINUS, _POINT, _ZERO = b",-.0"
+_ROWS_AT_ONCE = 1 << 15
+_COMMA, _MINUS, _POINT = b",-."
+_DIGITS = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)
+_NEEDED = np.array([len(f"{number:03}".rstrip("0")) for number in range(1000)], np.int8)  # as decimals
 
 
 @contextmanager
@@ -65,11 +67,9 @@ def _csv_lines(rows: pa.RecordBatch) -> pa.Buffer:
 
 def _cells(column: pa.Array) -> pa.Array:
     """Text that a spreadsheet would run as a formula gets an apostrophe first. Negative numbers are safe."""
-    if not pa.types.is_string(column.type):
-        return column.cast(pa.string()).fill_null("")
     encoded = column.dictionary_encode()
-    text = encoded.dictionary
-    if pc.any(pc.match_substring_regex(text, r'[-=+@",\r\n]')).as_py():
+    text = encoded.dictionary.cast(pa.string())
+    if pc.any(pc.match_substring_regex(text, r'^[-=+@]|[",\r\n]')).as_py():
         text = pc.replace_substring_regex(pc.replace_substring(text, '"', '""'), r"^([=+@]|-\d*\D)", r"'\1")
         text = pc.replace_substring_regex(text, r'(?s)^(.*[",\r\n].*)$', r'"\1"')
     return text.take(encoded.indices).fill_null("")
@@ -77,35 +77,33 @@ def _cells(column: pa.Array) -> pa.Array:
 
 @kernel
 def _joined_decimals(columns: Array) -> tuple[Array, Array]:
-    """Each row's numbers between commas, as the offsets and bytes of an Arrow column. NaN is left empty."""
+    """Each row's numbers between commas, as the offsets and bytes of an Arrow column. NaN is left empty.
+
+    Every byte is written whether or not it is wanted, and `at` moves only past those that are.
+    """
     n_columns, n_rows = columns.shape
     ends, text = np.zeros(n_rows + 1, np.int32), np.empty(columns.size * _WIDEST_CELL, np.uint8)
-    one, ten, million = np.uint32(1), np.uint32(10), np.uint64(1_000_000)  # unsigned arithmetic is faster
-    at = np.uint64(0)
+    index, thousand = np.uint64, np.uint64(1000)  # unsigned, as numba then checks no sign
+    at = 0
     for row in range(n_rows):
         for column in range(n_columns):
             value = columns[column, row]
             if abs(value) < LARGEST:
-                text[at] = _MINUS
-                at += np.uint64(value < 0)
-                millionths = np.uint64(abs(value) * 1e6 + 0.5)
-                whole, fraction = millionths // million, millionths % million
-                width, limit = np.uint64(1), np.uint64(10)
-                while whole >= limit:
-                    width, limit = width + one, limit * ten
-                for place in range(width):
-                    text[at + width - one - np.uint64(place)] = _ZERO + whole % ten
-                    whole //= ten
+                text[index(at)] = _MINUS
+                at += value < 0
+                thousandths, low = divmod(index(abs(value) * 1e6 + 0.5), thousand)
+                whole, high = divmod(thousandths, thousand)
+                width = 1 + (whole >= 10) + (whole >= 100) if whole < 1000 else int(np.log10(whole + 0.5)) + 1
+                for place in range(at + width - 1, at - 1, -1):
+                    text[index(place)] = _DIGITS[whole % thousand, 2]
+                    whole //= index(10)
                 at += width
-                text[at] = _POINT
-                decimals = np.uint64(0)  # with the point, and without trailing zeros
-                for place in range(6, 0, -1):
-                    digit = fraction % ten
-                    text[at + np.uint64(place)] = _ZERO + digit
-                    decimals = max(decimals, np.uint64(place + 1) * np.uint64(digit > 0))
-                    fraction //= ten
-                at += decimals
-            text[at] = _COMMA
-            at += np.uint64(column < n_columns - 1)
+                text[index(at)] = _POINT
+                for place in range(3):
+                    text[index(at + 1 + place)] = _DIGITS[high, place]
+                    text[index(at + 4 + place)] = _DIGITS[low, place]
+                at += 4 + _NEEDED[low] if low else _NEEDED[high] + (high > 0)
+            text[index(at)] = _COMMA
+            at += column < n_columns - 1
         ends[row + 1] = at
     return ends, text
