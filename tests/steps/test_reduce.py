@@ -27,6 +27,12 @@ def test_principal_components_are_scikit_learns():
     assert ours.reconstruction_error(X) == pytest.approx(1 - theirs.explained_variance_ratio_.sum())
 
 
+def test_a_nearly_constant_column_does_not_swamp_the_error_of_new_rows():
+    X, _ = factors()
+    X[:150, 0] *= 1e-6
+    assert PrincipalComponents(3).fit(X[:150]).reconstruction_error(X[150:]) < 10
+
+
 @needs_torch
 def test_the_autoencoder_recovers_hidden_factors_of_new_rows():
     X, hidden = factors(300)

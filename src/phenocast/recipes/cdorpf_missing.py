@@ -125,9 +125,10 @@ def _strongest(tests: pd.DataFrame) -> Exhibit:
 
 
 def _distributions(table: _Imputed, most_missing: Array, has_taxa: bool) -> Exhibit:
-    varied = [j for j in most_missing if np.nanstd(table.before[:, j]) > 1e-9] or most_missing
+    filled = table.after[:, most_missing]
+    is_spike = stats.iqr(filled, axis=0) <= 0.25 * filled.std(axis=0)  # nearly all one value: little to see
     frames = []
-    for j in varied[:_DRAWN]:
+    for j in most_missing[np.argsort(is_spike, kind="stable")][:_DRAWN]:
         edges = np.histogram_bin_edges(table.after[:, j], _BINS)
         before = table.before[:, j]
         for stage, values in (("before", before[~np.isnan(before)]), ("after", table.after[:, j])):
@@ -137,8 +138,8 @@ def _distributions(table: _Imputed, most_missing: Array, has_taxa: bool) -> Exhi
     return Exhibit(
         "missing-distributions",
         "Distributions before and after imputation",
-        f"The features with most gaps{'; taxa are log proportions' * has_taxa}. An estimate is an expected "
-        "value, so a feature with many gaps grows narrower.",
+        f"Well-spread features with many gaps{'; taxa are log proportions' * has_taxa}. An estimate is an "
+        "expected value, so a feature with many gaps grows narrower.",
         pd.concat(frames, ignore_index=True),
         "line",
         x="value",

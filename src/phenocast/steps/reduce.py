@@ -28,7 +28,9 @@ class Reducer(Step):
 
     def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
         """Learn whatever does not depend on the number of components."""
-        self.scaling_ = standardiser(self._training_matrix(X))
+        X = self._training_matrix(X)
+        self.scaling_ = standardiser(X)
+        self.limit_ = np.sqrt(X.shape[0])  # no z-score of n values is larger
         return self
 
     def compress(self, X: Matrix, n_components: int) -> Self:
@@ -36,15 +38,18 @@ class Reducer(Step):
         if n_components < 1:
             raise InputError(f"{type(self).__name__} needs at least one component, not {n_components}.")
         Z = self.scaling_.apply(dense(X))
-        self.columns_, encoder, self.decoder_ = self._coders(Z, min(n_components, Z.shape[1]))
-        self.form_ = chain(self.scaling_, Take(self.columns_), encoder)
+        self.columns_, self.encoder_, self.decoder_ = self._coders(Z, min(n_components, Z.shape[1]))
+        self.form_ = chain(self.scaling_, Take(self.columns_), self.encoder_)
         return self
 
     def reconstruction_error(self, X: Matrix) -> float:
-        """The mean squared error over all standardised columns. Those left out are taken at their means."""
-        residuals = self.scaling_.apply(dense(X))
-        residuals[:, self.columns_] -= self.decoder_.apply(self.transform(X))
-        return float(np.mean(residuals**2))
+        """The mean squared error over all standardised columns. Those left out are taken at their means.
+
+        Values are first capped at what training could hold, lest one nearly constant column outweigh all.
+        """
+        Z = np.clip(self.scaling_.apply(dense(X)), -self.limit_, self.limit_)
+        Z[:, self.columns_] -= self.decoder_.apply(self.encoder_.apply(Z[:, self.columns_]))
+        return float(np.mean(Z**2))
 
     def _coders(self, Z: Array, n_components: int) -> tuple[Array, Dense, Dense]:
         """The columns to read, their encoder and its decoder."""
