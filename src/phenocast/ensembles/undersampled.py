@@ -37,7 +37,8 @@ class UndersampledClassifier(Classifier):
             raise InputError(f"UndersampledClassifier needs two classes, not {len(self.classes_)}.")
         subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         sample = Undersample(self.ratio, self.random_state).resample(X, y)
-        self.estimator_ = fit_routed(clone(self.estimator), sample.X, sample.y, groups=subject[sample.source])
+        sampled = subject[sample.source] if groups is None else np.asarray(groups)[sample.source]
+        self.estimator_ = fit_routed(clone(self.estimator), sample.X, sample.y, groups=sampled)
         self.shift_ = _log_odds(y) - _log_odds(sample.y)
         self.form_ = _shifted(self.estimator_.export(), self.shift_)
         self.held_out_ = None
