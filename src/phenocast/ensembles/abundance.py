@@ -7,25 +7,27 @@ from sklearn.base import clone
 
 from phenocast.arrays import Array, Matrix
 from phenocast.estimator import Classifier
+from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside, Chain, Sum, chain
 from phenocast.forms.linear import Link
+from phenocast.forms.taxa import Profile
 from phenocast.models.profile_ridge import ProfileRidge
 from phenocast.models.stages import prior_scores
 from phenocast.models.subject_trees import SubjectTrees
 from phenocast.pipeline import fit_steps
 from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
-from phenocast.steps.composition import Closure, Log
+from phenocast.steps.composition import Closure
 from phenocast.steps.taxonomy import CladeSums
 
 
 class AbundanceClassifier(Classifier):
     """Counts or proportions, followed by `n_covariates` other columns, of which some may be `categorical`.
 
-    `taxa`, `ridge` and `trees` default to `CladeSums()`, `ProfileRidge()` and `SubjectTrees()`. The trees make
-    up `tree_share` of the blend once both members' held-out scores have the same spread. The share is fixed
-    because a cohort of a hundred subjects cannot tell the better member from the luckier one.
+    `taxa`, `ridge` and `trees` default to `CladeSums()`, `ProfileRidge()` and `SubjectTrees()`. The trees
+    make up `tree_share` of the blend once both members' held-out scores have the same spread. The share is
+    fixed because a cohort of a hundred subjects cannot tell the better member from the luckier one.
     """
 
     def __init__(
@@ -33,7 +35,7 @@ class AbundanceClassifier(Classifier):
         taxa: Any = None,
         ridge: Any = None,
         trees: Any = None,
-        tree_share: float = 0.4,
+        tree_share: float = 1 / 3,
         n_covariates: int = 0,
         categorical: tuple[int, ...] = (),
         random_state: int | None = None,
@@ -56,16 +58,16 @@ class AbundanceClassifier(Classifier):
         steps, X, *_ = fit_steps(steps, X, y)
         n_taxa = len((steps[0].abundance_ if self.n_covariates else steps)[-1].kept_)
 
-        # Random cuts fall evenly over a column's range, so the trees need logs as much as the ridge does.
-        logs = Log().fit(X[:, :n_taxa]).export()
+        # Random cuts fall evenly over a column's range, so the trees need a compressed scale too.
+        roots: Form = Profile(("fourth root",))
         if X.shape[1] > n_taxa:
-            logs = Beside((chain(Take(np.arange(n_taxa)), logs), Take(np.arange(n_taxa, X.shape[1]))))
+            roots = Beside((chain(Take(np.arange(n_taxa)), roots), Take(np.arange(n_taxa, X.shape[1]))))
         self.ridge_ = clone(self.ridge or ProfileRidge()).set_params(random_state=self.random_state)
         self.ridge_.set_params(n_covariates=X.shape[1] - n_taxa).fit(X, y, groups, batches)
         self.trees_ = clone(self.trees or SubjectTrees()).set_params(random_state=self.random_state)
-        self.trees_.fit(logs.apply(X), y, groups, batches)
+        self.trees_.fit(roots.apply(X), y, groups, batches)
 
-        members = (Chain(self.ridge_.form_.steps[:-1]), chain(logs, self.trees_.form_))
+        members = (Chain(self.ridge_.form_.steps[:-1]), chain(roots, self.trees_.form_))
         scores = np.stack([self.ridge_.held_out_scores_, self.trees_.held_out_])
         weights, offset = _evenly_spread(scores, np.array([1 - self.tree_share, self.tree_share]))
         offset += prior_scores(y)
@@ -75,7 +77,7 @@ class AbundanceClassifier(Classifier):
 
 
 def _evenly_spread(scores: Array, shares: Array) -> tuple[Array, Array]:
-    """Weights that give members x rows x outputs the first member's spread, and an offset that centres their sum."""
+    """For members x rows x outputs: weights that give each the first one's spread, and a centring offset."""
     scores = scores[:, np.isfinite(scores).all(axis=(0, 2))]
     if not scores.shape[1]:
         return shares, np.zeros(scores.shape[2])

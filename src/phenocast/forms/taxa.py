@@ -12,7 +12,7 @@ from phenocast.forms.columns import copied_from
 
 @dataclass(frozen=True, eq=False)
 class Totals(Form):
-    """Output i is the sum of the inputs `members[starts[i] : starts[i + 1]]`, which split its credit by `shares`."""
+    """Output i sums the inputs `members[starts[i] : starts[i + 1]]`, which split its credit by `shares`."""
 
     kind = "totals"
     starts: Array
@@ -31,45 +31,35 @@ class Totals(Form):
         return matrix
 
 
-def on_scales(proportions: Array, scales: tuple[str, ...], pseudocount: float) -> Array:
-    """Rows x scales x columns, in the precision of `proportions`."""
-    functions = {
-        "log": lambda x: np.log(x + pseudocount),
-        "presence": lambda x: x > 0,
-        "fourth root": lambda x: np.sqrt(np.sqrt(x)),
-        "square root": np.sqrt,
-    }
-    values = np.empty((len(proportions), len(scales), proportions.shape[1]), dtype=proportions.dtype)
-    for position, scale in enumerate(scales):
-        values[:, position] = functions[scale](proportions)
-    return values
-
-
 @dataclass(frozen=True, eq=False)
 class Profile(Form):
-    """Proportions on each of `scales`, less `center`, times `weights`, with each row brought to unit length.
+    """Proportions on each of `scales` in turn, each divided by its root mean square within the row.
 
-    Unit length keeps a sample that is unusual in every way from getting an extreme score for that alone.
+    The division keeps a sample that detects more of everything, such as a deeper one, from standing out.
     """
 
     kind = "profile"
     scales: tuple[str, ...]
-    pseudocount: float
-    center: Array  # scales x inputs
-    weights: Array
+    pseudocount: float = 1.0  # of the log
 
     def apply(self, X: Matrix) -> Array:
-        values = on_scales(dense(X), self.scales, self.pseudocount)
-        values -= self.center
-        values *= self.weights
-        values = values.reshape(len(values), self.center.size)
-        values /= length(np.einsum("ij,ij->i", values, values))[:, None]
-        return values
+        return self.at_precision(dense(X))
+
+    def at_precision(self, proportions: Array) -> Array:
+        """The outputs, in the floating-point type of the inputs."""
+        functions = {
+            "log": lambda x: np.log(1 + x / self.pseudocount),
+            "presence": lambda x: (x > 0).astype(x.dtype),
+            "fourth root": lambda x: np.sqrt(np.sqrt(x)),
+            "square root": np.sqrt,
+        }
+        n_rows, n_inputs = proportions.shape
+        outputs = np.empty((n_rows, len(self.scales) * n_inputs), dtype=proportions.dtype)
+        for scale, part in zip(self.scales, np.hsplit(outputs, len(self.scales)), strict=True):
+            values = functions[scale](proportions)
+            size = np.sqrt(np.einsum("ij,ij->i", values, values) / n_inputs)
+            np.divide(values, np.where(size > 0, size, 1)[:, None], out=part)
+        return outputs
 
     def sources(self, n_inputs: int) -> sparse.csr_array:
         return copied_from(np.tile(np.arange(n_inputs), len(self.scales)), n_inputs)
-
-
-def length(squares: Array) -> Array:
-    """The root of a sum of squares, kept clear of zero for a row that is exactly average."""
-    return np.sqrt(squares + 1e-6)

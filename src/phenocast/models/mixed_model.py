@@ -4,8 +4,7 @@
 over the data, and no step costs more than units x columns. Single precision is ample for a shrunken fit.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,24 +12,9 @@ from phenocast.arrays import Array
 from phenocast.models.units import Units
 
 _RATIOS = np.geomspace(0.1, 100, 19)  # of noise to signal, equally likely beforehand
-_MOST_UNITS = 500  # that judge the ratio, which does not depend on how many there are
-_TOLERANCE = 1e-3
+_MOST_UNITS = 400  # that judge the ratio, which does not depend on how many there are
+_TOLERANCE = 3e-3
 _MOST_STEPS = 200
-
-
-class Block(NamedTuple):
-    """Columns that share a kind of prior."""
-
-    values: Array  # units x columns
-    prior: Array  # columns x fits: the variance of each slope
-    row_scale: Array  # units x fits: multiplies each row, and is 0 outside the fit's training units
-
-    @classmethod
-    def of_unit_variance(cls, values: Array, prior: Array, row_scale: Array) -> "Block":
-        """The block with its prior scaled so that an average unit's score has variance 1."""
-        variances = (np.square(values) @ prior) * row_scale**2
-        mean = variances.sum(axis=0) / (row_scale > 0).sum(axis=0, dtype=values.dtype)
-        return cls(values, prior / np.maximum(mean, 1e-6), row_scale)
 
 
 def associations(values: Array, targets: Array, units: Units, training: Array) -> Array:
@@ -48,7 +32,7 @@ def associations(values: Array, targets: Array, units: Units, training: Array) -
 def noise_ratios(
     values: Array, targets: Array, units: Units, training: Array, rng: np.random.Generator
 ) -> Array:
-    """Per fit, the posterior geometric mean of noise variance over signal variance, with equal priors on slopes."""
+    """Per fit, the posterior geometric mean of noise over signal variance, if all slopes share one prior."""
     chosen = np.sort(rng.permutation(len(units))[:_MOST_UNITS])
     sample = values[chosen]
     gram = sample @ sample.T
@@ -72,36 +56,29 @@ def noise_ratios(
     return ratios
 
 
-def solve(
-    blocks: Sequence[Block], targets: Array, units: Units, training: Array, noise: Array, shared: float
-) -> list[Array]:
-    """For each block, the slopes that all batches have in common: columns x fits x targets."""
+def solve(values: Array, targets: Array, units: Units, training: Array, prior: Array, shared: float) -> Array:
+    """The slopes to expect in a batch that is not named: columns x fits x targets.
+
+    `prior` is columns x fits: each slope's variance over that of the noise. `shared` of it is common to all
+    batches, and the rest is each batch's own. Each batch also has an intercept of unit prior variance.
+    """
     batches, trains = units.batches, training[:, :, None]
 
-    def slopes_by_batch(block: Block, duals: Array) -> list[Array]:
-        scaled = duals * block.row_scale[:, :, None]
-        return [
-            np.tensordot(block.values[batch].T, scaled[batch], 1) * block.prior[:, :, None]
-            for batch in batches
-        ]
+    def pull_by_batch(duals: Array) -> list[Array]:
+        return [np.tensordot(values[batch].T, duals[batch], 1) * prior[:, :, None] for batch in batches]
 
     def covariance_times(duals: Array) -> Array:
-        product = duals * noise[:, None]
-        for block in blocks:
-            slopes = slopes_by_batch(block, duals)
-            common = shared * sum(slopes)
-            for batch, own in zip(batches, slopes, strict=True):
-                scores = np.tensordot(block.values[batch], common + (1 - shared) * own, 1)
-                product[batch] += scores * block.row_scale[batch, :, None]
-        for batch in batches:  # intercepts
-            product[batch] += duals[batch].sum(axis=0) * trains[batch]
-        return product
+        pulls, product = pull_by_batch(duals), duals.copy()
+        common = shared * sum(pulls)
+        for batch, own in zip(batches, pulls, strict=True):
+            product[batch] += np.tensordot(values[batch], common + (1 - shared) * own, 1)
+            product[batch] += duals[batch].sum(axis=0)
+        return product * trains
 
     means = training.T @ targets / training.sum(axis=0)[:, None]
     duals = _conjugate_gradients(covariance_times, (targets[:, None, :] - means) * trains)
-    # A lone batch's own slopes cannot be told from the common ones, so it keeps both.
-    kept = shared + (1 - shared) / len(batches)
-    return [kept * np.sum(slopes_by_batch(block, duals), axis=0) for block in blocks]
+    # The mean over batches of each one's slopes, which for a lone batch is the ordinary ridge.
+    return (shared + (1 - shared) / len(batches)) * np.sum(pull_by_batch(duals), axis=0)
 
 
 def _conjugate_gradients(times: Callable[[Array], Array], right: Array) -> Array:

@@ -9,45 +9,47 @@ from phenocast.estimator import Classifier
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.units import Units
 
-_WEIGHT_STEPS = 32  # whole-number weights take the forest's fast path
+_WEIGHT_STEPS = 8  # whole-number weights take the forest's fast path
+_DRAWS_PER_SUBJECT = 2  # a tree sees 86% of the subjects, which leaves enough of them out of bag
 
 
 class SubjectTrees(Classifier):
-    """Extremely randomised trees on a bootstrap of subjects, with `held_out_` from out-of-bag trees.
+    """Extremely randomised trees on each subject's mean row, with `held_out_` from out-of-bag trees.
 
-    A subject's rows share one subject's weight, and the classes weigh the same within each batch, so that
-    a split that only recognises a batch gains nothing. Each split tries `breadth` times the usual number
-    of features, the square root.
+    The classes weigh the same within each batch, so that a split that only recognises a batch gains nothing.
+    Each split tries `breadth` times the square root of the number of features. A leaf holds at least
+    `min_leaf` of the subjects, and never fewer than two.
     """
 
     def __init__(
         self,
         n_estimators: int = 300,
         breadth: float = 2.0,
-        min_leaf: float = 2,
-        draws: float = 1.0,
+        min_leaf: float = 0.005,
         random_state: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.breadth = breadth
         self.min_leaf = min_leaf
-        self.draws = draws
         self.random_state = random_state
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, batches: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
         units = Units.of(y, groups, batches)
         cell = units.batch * len(self.classes_) + units.label
-        weights = np.bincount(units.batch)[units.batch] / np.bincount(cell)[cell] / units.sizes
-        n_subjects = len(y) if groups is None else len(np.unique(groups))
+        weights = np.ceil(_WEIGHT_STEPS * np.bincount(units.batch)[units.batch] / np.bincount(cell)[cell])
+        subjects = units.first_row if groups is None else np.asarray(groups)[units.first_row]
         forest = ForestClassifier(
             self.n_estimators,
-            min_samples_leaf=round(self.min_leaf * len(y) / len(units)),
+            min_samples_leaf=max(round(self.min_leaf * len(units)), 2),
             max_features=min(round(self.breadth * X.shape[1] ** 0.5), X.shape[1]),
-            max_samples=round(self.draws * n_subjects),
-            oob_score=True,
+            max_samples=_DRAWS_PER_SUBJECT * len(np.unique(subjects)),
             extra_trees=True,
             random_state=self.random_state,
-        ).fit(X, y, groups, np.ceil(_WEIGHT_STEPS * weights)[units.of_row])
-        self.form_, self.held_out_ = forest.form_, forest.held_out_
+        ).fit(units.means(X), units.label, subjects, weights)
+        self.form_ = forest.form_
+        # New samples are scored one by one, so held-out scores are those of single rows, not of the means.
+        drawn = np.unpackbits(forest.in_bag_, axis=1, bitorder="little")[:, units.of_row]
+        in_bag = np.ascontiguousarray(np.packbits(drawn, axis=1, bitorder="little"))
+        self.held_out_ = forest.form_.out_of_bag_means(X, in_bag)
         return self

@@ -45,7 +45,7 @@ class Units:
         return sparse.csr_array((shares, (self.of_row, np.arange(len(shares))))) @ values
 
     def within_batches(self, values: Array, training: Array) -> Array:
-        """Units x fits x columns: departures from the batch's mean among each fit's training units, else 0."""
+        """Units x fits x columns: each fit's training units less their batch's mean, and 0 for the rest."""
         departures = values[:, None, :] * training[:, :, None]
         for batch in self.batches:
             means = departures[batch].sum(axis=0) / np.maximum(training[batch].sum(axis=0), 1)[:, None]
