@@ -23,6 +23,7 @@ class Abundance:
     units: Literal["counts", "proportions", "percentages", "other"] = "other"
     database: str = ""  # the profiler's database, where the file names it
     rank: str = ""  # the rank that features were summed to, if any
+    ignored: tuple[str, ...] = ()  # the file's excluded taxa and other columns, which no total includes
 
     @property
     def totals(self) -> Array:

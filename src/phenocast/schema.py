@@ -45,13 +45,16 @@ class Schema:
     units: str = ""
     database: str = ""
     rank: str = ""
+    ignored: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
         columns = tuple(_column(str(name), values) for name, values in cohort.clinical.items())
         if (block := cohort.abundance) is None:
             return cls(columns=columns)
-        return cls(block.features, block.lineages, columns, block.units, block.database, block.rank)
+        return cls(
+            block.features, block.lineages, columns, block.units, block.database, block.rank, block.ignored
+        )
 
     @property
     def kind(self) -> Kind:

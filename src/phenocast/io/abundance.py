@@ -1,6 +1,7 @@
 """From what a reader found to the abundance block of a cohort."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -16,10 +17,11 @@ from phenocast.io.lineages import lineages_in_names, normalised, prefixed, share
 from phenocast.io.options import Options
 from phenocast.io.ranks import without_nesting, without_strata
 from phenocast.io.taxonomy import lineages_of
+from phenocast.io.wording import counted
 from phenocast.text import name_key
+from phenocast.text.table import UNNAMED
 
 REMAINDER = "(taxa not chosen)"  # their sum keeps every chosen taxon's proportion as it was
-EXCLUDED = "(excluded) "  # marks an empty column, so that a model leaves the same taxon out of new samples
 
 # How much of a sample a tool could not place depends on its settings and on host reads.
 _UNPLACED = {"UNCLASSIFIED", "UNKNOWN", "UNMAPPED", "UNINTEGRATED", "UNGROUPED", "READS_UNMAPPED"}
@@ -76,8 +78,9 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
         )
         counts = counts.with_features(placed)
     given = counts.lineages | taxonomy
-    own = lineages_in_names(counts.columns)
-    lineages = [normalised(given.get(name, "")) or own[i] for i, name in enumerate(counts.columns)]
+    lineages = [normalised(given.get(name, "")) for name in counts.columns]
+    if not all(lineages):
+        lineages = [a or b for a, b in zip(lineages, lineages_in_names(counts.columns), strict=True)]
     if known := sum(map(bool, lineages)):
         notes.append(f"{known:,} of {len(lineages):,} features have a lineage.")
     if rank and known:
@@ -86,43 +89,52 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
         lineages = list(dict.fromkeys(cut))
         notes.append(f"Summed them to {len(lineages):,} taxa at the rank of {rank}.")
     if blanks := int(np.isnan(counts.values.data).sum()):
-        notes.append(f"{blanks:,} cells are missing values.")
+        notes.append(f"The table has {counted(blanks, 'missing value')}.")
     counts.values.sort_indices()
     features = tuple(counts.columns)
     summed_to = rank if rank and known else ""
-    return Abundance(counts.values, features, tuple(lineages), units, counts.database, summed_to), notes
+    ignored = tuple(name for name in counts.details.columns if not UNNAMED.fullmatch(name))
+    return Abundance(
+        counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored
+    ), notes
 
 
 def chosen_taxa(block: Abundance, options: Options, other_names: Sequence[str]) -> Abundance:
-    """Apply --features and --exclude, which name a taxon in full or by its last level."""
-    if not options.features and not options.exclude:
+    """Apply --features and --exclude. `other_names` are the columns of the metadata."""
+    other_keys = set(map(name_key, other_names))
+    excluded = _taxa_named(block, [n for n in options.exclude if name_key(n) not in other_keys], "--exclude")
+    kept = _taxa_named(block, options.features, "--features")
+    if not excluded and not kept:
         return block
-    last = [re.split(r"[;|] ?", name.rstrip(";"))[-1] for name in block.features]
-
-    def named(names: Sequence[str], flag: str) -> set[str]:
-        found: set[str] = set()
-        for name in names:
-            hits = [f for f, end in zip(block.features, last, strict=True) if name in (f, end, end[3:])]
-            if not hits:
-                advice = (
-                    "Metadata columns go in --covariates." if name in other_names else suggestion(name, last)
-                )
-                raise InputError(f"{flag} names {name!r}, which is not a feature of the table. {advice}")
-            found.update(hits)
-        return found
-
-    metadata_keys = set(map(name_key, other_names))
-    excluded = named([name for name in options.exclude if name_key(name) not in metadata_keys], "--exclude")
-    kept = named(options.features, "--features") or set(block.features)
-    values = block.values.copy()
-    values.data[np.array([name in excluded for name in block.features])[values.indices]] = 0
-    names = [EXCLUDED + f if f in excluded else f if f in kept else REMAINDER for f in block.features]
-    counts = Counts("", "", values, [], list(block.features)).summed(names)
-    lineages = dict(zip(names, block.lineages, strict=True)) | {REMAINDER: ""}
-    features = tuple(counts.columns)
+    counts = Counts("", "", block.values, [], list(block.features))
+    counts = counts.with_features(np.array([name not in excluded for name in block.features]))
+    if not counts.columns:
+        raise InputError("--exclude names every feature of the table, so none is left to predict from.")
+    counts = counts.summed([name if name in kept or not kept else REMAINDER for name in counts.columns])
+    lineages = dict(zip(block.features, block.lineages, strict=True))
     return replace(
-        block, values=counts.values, features=features, lineages=tuple(map(lineages.__getitem__, features))
+        block,
+        values=counts.values,
+        features=tuple(counts.columns),
+        lineages=tuple(lineages.get(name, "") for name in counts.columns),
+        ignored=(*block.ignored, *sorted(excluded)),
     )
+
+
+def _taxa_named(block: Abundance, names: Sequence[str], flag: str) -> set[str]:
+    """The features that the user names in full or by their last level."""
+    by_name = defaultdict(list)
+    for feature in block.features if names else ():
+        last = re.split(r"[;|] ?", feature.rstrip(";"))[-1]
+        for spelling in (feature, last, re.sub("^[a-z]__", "", last)):
+            by_name[spelling].append(feature)
+    for name in names:
+        if name not in by_name:
+            raise InputError(
+                f"{flag} names {name!r}, which is not a feature of the table. {suggestion(name, by_name)} "
+                "Columns of the metadata are predictors only if --covariates names them."
+            )
+    return {feature for name in names for feature in by_name[name]}
 
 
 def _own_evidence(counts: Counts) -> float:
@@ -149,8 +161,8 @@ def _tidied(counts: Counts) -> Counts:
         cell = int(negative.argmax())
         sample = counts.rows[np.searchsorted(values.indptr, cell, side="right") - 1]
         raise InputError(
-            f"{counts.name} holds {values.data[cell]:g} for {counts.columns[values.indices[cell]]!r} in sample "
-            f"{sample!r}, but an abundance cannot be negative. Give counts or proportions, or pass "
+            f"{counts.name} holds {values.data[cell]:g} for {counts.columns[values.indices[cell]]!r} in "
+            f"sample {sample!r}, but an abundance cannot be negative. Give counts or proportions, or pass "
             "--kind clinical to use transformed values as they are."
         )
     if values.nnz == values.shape[0] * values.shape[1] and np.isnan(values.data).any():
@@ -162,7 +174,7 @@ def _tidied(counts: Counts) -> Counts:
         )
     names = [name or "(unnamed)" for name in counts.columns]
     if repeats := len(names) - len(set(names)):
-        return counts.summed(names).noting(f"Added {repeats:,} features to others of the same name.")
+        return counts.summed(names).noting(f"Added {counted(repeats, 'feature')} to others of the same name.")
     return replace(counts, columns=names)
 
 

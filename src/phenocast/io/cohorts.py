@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast.cohort import Cohort, Roles
-from phenocast.errors import InputError, listed
+from phenocast.errors import InputError
 from phenocast.io.abundance import chosen_taxa
 from phenocast.io.classes import MISSING, UNLISTED, Classes, classes_of, describe_classes
 from phenocast.io.inputs import Input, open_tables
@@ -99,8 +99,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     for name, values in options.where.items():
         column = samples.sheet.find(name, "--where")
         keep = samples.sheet.holding(column, values, "--where")
-        shown = "the chosen values" if len(values) > 3 or keep.sum() <= len(values) else listed(values)
-        samples = samples.keeping(keep, f"chosen by {column}", f"do not have {shown} in column {column!r}")
+        samples = samples.keeping(keep, f"chosen by {column}", f"with another value in column {column!r}")
     roles = roles_of(samples.sheet, options, samples.id_column)
     samples = _one_row_each(samples, roles, options)
     classes = None
@@ -153,11 +152,11 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
 
 
 def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:
+    if (np.diff(samples.positions) > 0).all():
+        return samples
     sheet = samples.sheet
     named = (roles.target, roles.subject, roles.batch, roles.time, *map(sheet.lookup, options.covariates))
     used = [*filter(None, named), *roles.subgroups, *roles.folds]
-    if (np.diff(samples.positions) > 0).all():
-        return samples
     sheet, positions = one_row_each(sheet, samples.positions, samples.ids, used)
     return replace(samples, sheet=sheet, positions=positions)
 
@@ -166,15 +165,15 @@ def _with_outcome(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
     """Leave out, with a count, every sample that cannot be trained on or scored against."""
     if samples.abundance is not None:
         has_reads = samples.abundance.totals[samples.positions] > 0
-        samples = samples.keeping(has_reads, "with any abundance", "are empty")
+        samples = samples.keeping(has_reads, "with any abundance", "with no abundance at all")
     if roles.time:
         has_time = np.isfinite(times_of(samples.sheet, roles.time))
-        samples = samples.keeping(has_time, "with a time", f"have no value in column {roles.time!r}")
+        samples = samples.keeping(has_time, "with a time", f"with no value in column {roles.time!r}")
     classes = classes_of(samples.sheet, str(roles.target), options)
     codes = classes.codes
     for code, stage, reason in (
-        (MISSING, "with an outcome", f"have no value in column {roles.target!r}"),
-        (UNLISTED, "in the chosen classes", "are in neither --positive nor --negative"),
+        (MISSING, "with an outcome", f"with no value in column {roles.target!r}"),
+        (UNLISTED, "in the chosen classes", "in neither --positive nor --negative"),
     ):
         samples, codes = samples.keeping(codes != code, stage, reason), codes[codes != code]
     return samples, replace(classes, codes=codes.astype(np.int64))

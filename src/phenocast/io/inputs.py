@@ -14,6 +14,7 @@ from phenocast.io.counts import Counts
 from phenocast.io.formats import is_collection, read_file, read_profile, read_sheet, recognised
 from phenocast.io.sheet import Sheet
 from phenocast.io.taxonomy import read_taxonomy
+from phenocast.io.wording import counted, shortened
 from phenocast.text import Source, Table, frame_table, open_source
 from phenocast.text.source import MAX_FILES, is_clutter
 
@@ -43,8 +44,8 @@ def open_taxonomy(given: Input, features: list[str]) -> dict[str, str]:
     lineages = read_taxonomy(table, features)
     if lineages.keys().isdisjoint(features):
         raise InputError(
-            f"{table.name} lists none of the table's features. It has {listed(lineages, 3)}, and the table "
-            f"has {listed((name[:40] for name in features), 3)}. Give the taxonomy that was made with this table."
+            f"{table.name} lists none of the table's features. It has {listed(map(shortened, lineages), 3)}, "
+            f"and the table has {listed(map(shortened, features), 3)}. Give this table's own taxonomy."
         )
     return lineages
 
@@ -100,5 +101,8 @@ def _profiles(name: str, sources: Iterable[Source]) -> list[Table | Counts]:
         raise InputError(
             f"{name} mixes formats: {listed(formats)}. Keep one tool's files in a folder of their own."
         )
-    notes = (f"Passed over {len(others):,} files that are not profiles.",) if others else ()
+    if len({sample for profile in profiles for sample in profile.rows}) == 1 < len(profiles):
+        # Pipelines often give every profile one name, in a folder named after its sample.
+        profiles = [replace(profile, rows=[Path(profile.name).parent.name]) for profile in profiles]
+    notes = (f"Passed over {counted(len(others), 'file')} in other formats.",) if others else ()
     return [replace(profile, notes=(*profile.notes, *notes)) for profile in profiles]

@@ -13,6 +13,7 @@ from phenocast.io.lineages import normalised
 from phenocast.io.options import Options
 from phenocast.io.samples import samples_of
 from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
+from phenocast.io.wording import shortened
 from phenocast.text import Table
 
 _MOST_COLUMNS = 60
@@ -27,10 +28,12 @@ def describe(given: Input) -> list[str]:
     cohort = cohort_of(samples_of(found, None, None, options), options)
     lines = [*cohort.notes, f"Sample ids: {listed(cohort.sample_ids, 3)}."]
     if cohort.abundance is not None:
-        totals = cohort.abundance.totals
+        totals = cohort.abundance.totals.round(3)
         lines += [
-            f"Features: {listed((name[-60:] for name in cohort.abundance.features), 3)}.",
-            f"Sample totals run from {totals.min():,.6g} to {totals.max():,.6g}, median {np.median(totals):,.6g}.",
+            f"Features: {listed(map(shortened, cohort.abundance.features), 3)}.",
+            "Sample totals run from {:,.9g} to {:,.9g}, median {:,.9g}.".format(
+                *np.quantile(totals, [0, 1, 0.5])
+            ),
             f"{cohort.abundance.values.nnz / len(cohort) / cohort.n_features:.1%} of the cells are not zero.",
         ]
     return lines + _columns(cohort)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from phenocast.arrays import Array
 from phenocast.errors import InputError, listed
 from phenocast.io import vocabulary as words
 from phenocast.io.sheet import Sheet
+from phenocast.io.wording import shortened
 from phenocast.text import as_text
 
 _SUFFIXES = re.compile(
@@ -42,30 +43,36 @@ def without_suffixes(name: str) -> str:
 
 def best_link(samples: Sequence[str], sheet: Sheet, column: str | None = None) -> Link:
     """Match ids in the named column, or else in the column that holds most of them."""
-    index = pd.Index(samples, dtype="str")
-    if index.has_duplicates:
-        return Link(sheet.names[0], np.full(len(sheet), -1))
+    index = pd.Index(samples, dtype="str").unique()
     if column:
         return _link(index, sheet, sheet.find(column, "--id"))
-    likely = list(
-        dict.fromkeys([*sheet.meaning(words.SAMPLE), *sheet.meaning(words.ROW_LABEL), sheet.names[0]])
-    )
-    possible = min(len(index), len(sheet))
-    best = max((_link(index, sheet, name) for name in likely), key=lambda link: link.n_matched)
-    if best.n_matched >= 0.9 * possible:
+    named = sheet.meaning(words.SAMPLE)
+    likely = list(dict.fromkeys([*named, *sheet.meaning(words.ROW_LABEL), sheet.names[0]]))
+    links = [_link(index, sheet, name) for name in likely]
+    best = max(links, key=lambda link: link.n_matched)
+    half = min(len(index), len(sheet)) / 2
+    could_be_chance = best.column not in named and index.str.isdigit().all()
+    if best.n_matched > 1.8 * half and not could_be_chance:
         return best
     # Ages and counts can equal numbered ids by chance, so any other column has to match most of them.
-    others = (
-        name for name in sheet.names if name not in likely and sheet.cells[name].nunique() > possible / 2
-    )
-    links = (_link(index, sheet, name) for name in others)
-    return max(
-        [best, *(link for link in links if link.n_matched > possible / 2)], key=lambda link: link.n_matched
-    )
+    others = (name for name in sheet.names if name not in likely and sheet.cells[name].nunique() > half)
+    links += [link for link in (_link(index, sheet, name) for name in others) if link.n_matched > half]
+    best = max(links, key=lambda link: link.n_matched)
+    rivals = [
+        link.column
+        for link in links
+        if link.n_matched == best.n_matched and (link.samples != best.samples).any()
+    ]
+    if rivals and best.column not in named and len(index) > 2:
+        raise InputError(
+            f"Columns {best.column!r} and {rivals[0]!r} of {sheet.name} both hold the table's sample ids, in "
+            "different rows. Name the right one with --id."
+        )
+    return best
 
 
-def no_match(table: str, sides: Sequence[Sequence[str]], sheet: Sheet, column: str) -> InputError:
-    seen = " and ".join(listed(side, 3) for side in sides)
+def no_match(table: str, sides: Sequence[Iterable[str]], sheet: Sheet, column: str) -> InputError:
+    seen = " and ".join(listed(map(shortened, side), 3) for side in sides)
     return InputError(
         f"No sample id of {table} is in {sheet.name}. The table has {seen}; the metadata's column "
         f"{column!r} has {listed(as_text(sheet.cells[column]).dropna(), 3)}. Spell the ids alike, or name "
@@ -83,9 +90,9 @@ def one_row_each(sheet: Sheet, samples: Array, ids: Array, used: Sequence[str]) 
             if (disagree := groups.nunique() > 1).any():
                 sample = int(disagree.idxmax())
                 raise InputError(
-                    f"{sheet.name} lists sample {ids[sample]!r} more than once, and the rows disagree in column "
-                    f"{name!r}: {listed(groups.get_group(sample).dropna().unique())}. Correct one of them, or "
-                    "choose rows with --where."
+                    f"{sheet.name} lists sample {ids[sample]!r} more than once, and the rows disagree in "
+                    f"column {name!r}: {listed(groups.get_group(sample).dropna().unique())}. Correct one "
+                    "of them, or choose rows with --where."
                 )
             merged.cells[name] = groups.first().reset_index(drop=True)
     return merged, distinct

@@ -17,14 +17,17 @@ _NO_NAME = re.compile(
     re.I,
 )
 _BINOMIAL = re.compile(r"(\[?(?:Candidatus[ _])?[A-Z][a-z]{3,}\]?)[ _](?:[a-z]{4,}|sp\b|sp_)")
+_LATIN_BINOMIAL = re.compile(
+    r"\[?(Candidatus[ _])?[A-Z][a-z]{2,}(a|us|um|er|es|[ai]s|io|x|ae)\]?[ _]"
+    r"([a-z]{3,}(a|ae|i|[iue]s|um|[ae]ns|er|ale|ile)|sp|unclassified)(\b|_)"
+)
 _SURE_TAXON = re.compile(
     r"(.*[;|.] ?)?(sk|[dkpcofgs]|D_\d)__.*|(Bacteria|Archaea|Eukaryota)[;|(].*|[ACGTNacgtn]{40,}|[0-9a-f]{32}"
     r"|.*mOTU.*|.*PWY.*|UniRef\d+_.*|K\d{5}(:.*)?",
     re.S,
 )
-_NUMBERED = re.compile(
-    r"(z?otu|asv|sv|esv|seq|denovo|cluster|feature|taxon|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I
-)
+_NUMBERED = re.compile(r"(z?otu|asv|sv|esv|seq|denovo|taxon|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I)
+_LINEAGE_START = re.compile(r"\w{1,3}__|[dk]:|[A-Z][a-z]+(\(\d+\))?(;|\|[A-Z])")
 _LATIN = re.compile(r".*(aceae|ales|bacter|bacterium|coccus|bacillus|monas|ella|oides|spira|vibrio|idium)\b")
 
 
@@ -32,7 +35,7 @@ def is_taxon(name: str, surely: bool = False) -> bool:
     """Whether a name reads as a feature. Without `surely`, names that merely look Latin count too."""
     if _NUMBERED.fullmatch(name) or _SURE_TAXON.fullmatch(name):
         return True
-    return not surely and bool(_BINOMIAL.match(name) or _LATIN.match(name.replace("_", " ")))
+    return not surely and bool(_LATIN_BINOMIAL.match(name) or _LATIN.match(name.replace("_", " ")))
 
 
 def share_of_taxa(names: Sequence[str], surely: bool = False) -> float:
@@ -42,7 +45,7 @@ def share_of_taxa(names: Sequence[str], surely: bool = False) -> float:
 
 def is_numbered(name: str) -> bool:
     """Whether an id is a serial number, which another clustering gives to another organism."""
-    return name.isdigit() or _NUMBERED.fullmatch(name) is not None
+    return bool(_NUMBERED.fullmatch(name) or re.fullmatch(r"(?i)(x|f|feature|cluster)?[ _.-]?\d+", name))
 
 
 def parts_of(name: str) -> list[tuple[int | None, str]]:
@@ -52,7 +55,7 @@ def parts_of(name: str) -> list[tuple[int | None, str]]:
 
 @lru_cache(maxsize=1 << 16)
 def _part(part: str) -> tuple[int | None, str]:
-    found = _PART.fullmatch(part.strip(' "'))
+    found = _PART.fullmatch(part.strip().strip('"'))
     assert found is not None
     name = " ".join(found["name"].strip('_"').split())
     rank = _RANK_LETTERS.get(found["letter"], len(RANKS)) if found["letter"] else None
@@ -77,12 +80,12 @@ def normalised(lineage: str) -> str:
 
 def lineages_in_names(features: Sequence[str]) -> list[str]:
     """What the features' own names tell: a lineage, or the genus of a species."""
-    are_species = sum(bool(_BINOMIAL.match(name)) for name in features) > len(features) / 2
+    some = features[:: len(features) // 200 + 1]
+    are_species = sum(bool(_LATIN_BINOMIAL.match(name)) for name in some) > len(some) / 4
 
     def lineage(name: str) -> str:
-        if "__" in name or ";" in name or name.startswith(("Bacteria|", "Archaea|")):
-            is_stratum = "|" in name and "__" not in name.partition("|")[0] and "|g__" in name
-            return "" if is_stratum else normalised(name)
+        if _LINEAGE_START.match(name):
+            return normalised(name)
         if are_species and (binomial := _BINOMIAL.match(name)):
             return normalised(f"g__{binomial[1]};s__{name.partition(' [')[0]}")
         return ""

@@ -17,22 +17,23 @@ from phenocast.io import vocabulary as words
 from phenocast.io.counts import Counts
 from phenocast.io.lineages import is_taxon, share_of_taxa
 from phenocast.io.wide import Irregular, cells_other_than, usual_zero
+from phenocast.io.wording import counted
 from phenocast.text import Table, as_text, name_key, to_numbers
 from phenocast.text.source import check_cells
 from phenocast.text.table import TOTAL
 from phenocast.text.values import looks_numeric, plain_numbers
 
 _BLOCK_CELLS = 2_000_000
-_NOT_ABUNDANCE = re.compile(
-    "|".join(
-        pattern.pattern
-        for pattern in (
-            *(words.SUBJECT, words.SAMPLE, words.BATCH, words.FOLD, words.ABOUT_PEOPLE, words.OUTCOME),
-            *(words.FEATURE, words.LINEAGE, words.FEATURE_DETAIL, words.ROW_LABEL, words.ROW_TOTAL),
-            re.compile("|".join(("domain", *RANKS))),
-        )
-    )
+_RANK = re.compile("|".join(("domain", *RANKS)))
+_ABOUT_FEATURES = (
+    words.FEATURE,
+    words.LINEAGE,
+    words.FEATURE_DETAIL,
+    words.ROW_LABEL,
+    words.ROW_TOTAL,
+    _RANK,
 )
+_ABOUT_SAMPLES = (words.SUBJECT, words.SAMPLE, words.BATCH, words.FOLD, words.ABOUT_PEOPLE, words.OUTCOME)
 _REMAINDER = re.compile("other|unclassified|unassigned|unknown|unmapped|unintegrated|bacteria|archaea", re.I)
 
 
@@ -56,12 +57,12 @@ def read_counts(table: Table, described: Collection[str] = (), ids: str | None =
     if not table.head:
         raise InputError(f"{table.name} has a header but no rows. Export it again.")
     texts = text_columns(table)
-    labelled = sorted({*texts, *_named_labels(table, described)})
+    labelled = sorted({*texts, *_named_labels(table, described, has_features_in_rows(table, texts))})
     key = _id_column(table, labelled, texts, ids)
     labelled = sorted({*labelled, key}) if key is not None else labelled
     entries = _text_entries(table, labelled) or _grid_entries(table, labelled)
-    numbers = range(1, entries.n_rows + 1)
-    names = entries.labels[key].fillna("").tolist() if key is not None else list(map(str, numbers))
+    numbered = (f"row {number + 1}" for number in range(entries.n_rows))
+    names = entries.labels[key].fillna("").tolist() if key is not None else list(numbered)
     if entries.unread:
         row, column, cell = entries.unread
         raise InputError(
@@ -106,20 +107,30 @@ def text_columns(table: Table) -> list[int]:
     return [i for i in suspects if votes[i] > sum(i < len(row) and looks_numeric(row[i]) for row in rows)]
 
 
-def _named_labels(table: Table, described: Collection[str]) -> list[int]:
+def has_features_in_rows(table: Table, texts: list[int]) -> bool:
+    """Whether a column at either edge is called, or filled, like one of features."""
+    for i in {0, len(table.names) - 1, *texts[:1], *texts[-1:]}:
+        name, cells = table.names[i], [row[i] for row in table.head if i < len(row)]
+        is_called = words.means(words.FEATURE, name) and name_key(name) not in ("name", "species")
+        if is_called or share_of_taxa(cells, surely=i > 0) > 0.6:
+            return True
+    return False
+
+
+def _named_labels(table: Table, described: Collection[str], are_samples: bool) -> list[int]:
     """The columns whose names show that their numbers are no abundances."""
     wanted = set(map(name_key, described))
-    among_taxa = share_of_taxa(table.names, surely=True) >= 0.8
+    patterns = _ABOUT_FEATURES if are_samples else _ABOUT_FEATURES + _ABOUT_SAMPLES
+    known = re.compile("|".join(pattern.pattern for pattern in patterns))
+    among_taxa = not are_samples and share_of_taxa(table.names, surely=True) >= 0.8
 
     def is_label(name: str) -> bool:
-        if len(name) > 60 or (among_taxa and is_taxon(name, surely=True)):
+        if among_taxa and is_taxon(name, surely=True):
             return False
         key = name_key(name)
-        if key in wanted or (len(key) > 1 and _NOT_ABUNDANCE.fullmatch(key)):
-            return True
-        return among_taxa and not _REMAINDER.search(name)
+        return bool(key in wanted or known.fullmatch(key) or (among_taxa and not _REMAINDER.search(name)))
 
-    return [i for i, name in enumerate(table.names) if is_label(name)]
+    return [i for i, name in enumerate(table.names) if is_label(name) or (i == 0 and not name)]
 
 
 def _id_column(table: Table, labelled: list[int], texts: list[int], ids: str | None) -> int | None:
@@ -133,14 +144,14 @@ def _id_column(table: Table, labelled: list[int], texts: list[int], ids: str | N
     first_is_free = 0 in used and 0 not in labelled and not is_taxon(names[0])
     for candidates in (
         [i for i in used if ids and name_key(names[i]) == name_key(ids)],
-        [i for i in used if words.means(words.SAMPLE, names[i])],
+        [i for i in used if words.means(words.SAMPLE, names[i]) and (i in labelled or i == 0)],
         [i for i in used if words.means(words.FEATURE, names[i]) and name_key(names[i]) not in RANKS],
         [i for i in distinct if i < 2 and (i == 0 or not names[0])],
         [i for i in used if not names[i] or words.means(words.ROW_LABEL, names[i])],
         [i for i in distinct if not words.means(words.LINEAGE, names[i])],
         [0] if first_is_free and table.format not in ("DataFrame", "Parquet") else [],
         [i for i in texts if i == 0 or share_of_taxa(cells[i]) > 0.5],
-        [i for i in used if words.means(words.SUBJECT, names[i])],
+        [i for i in labelled if i in used and words.means(words.SUBJECT, names[i])],
     ):
         if candidates:
             return candidates[0]
@@ -164,7 +175,7 @@ def _scanned(table: Table, labelled: list[int]) -> _Entries:
         label = is_label[cells.columns]
         labels.append((cells.rows[label], cells.columns[label], cells.texts.filter(label)))
         row, column, texts = cells.rows[~label], cells.columns[~label], cells.texts.filter(~label)
-        numbers = None if table.decimal == "," else plain_numbers(texts)
+        numbers = plain_numbers(texts, table.decimal)
         if numbers is None:
             numbers, bad = to_numbers(as_text(pd.Series(texts, dtype="str")), table.decimal, table.name)
             if unread is None and bad.any():
@@ -221,7 +232,7 @@ def _data_rows(table: Table, entries: _Entries, names: list[str]) -> Array:
             table.notes.append("Skipped a row of totals.")
             keep[row] = False
     if count := sum(bool(names[row]) for row in np.flatnonzero(empty)):
-        table.notes.append(f"Skipped {count:,} rows that hold no number.")
+        table.notes.append(f"Skipped {counted(count, 'row')} with no number.")
     return np.flatnonzero(keep)
 
 

@@ -1,5 +1,6 @@
 """Which columns are predictors, and whether each holds numbers, categories or dates."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from phenocast.errors import InputError, listed
 from phenocast.io import vocabulary as words
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
+from phenocast.io.wording import counted
 from phenocast.schema import Column
 from phenocast.text import label_key, to_dates, to_numbers
 
@@ -124,24 +126,23 @@ def _has_id_values(values: pd.Series, is_first: bool) -> bool:
 
 def _typed(sheet: Sheet, name: str, categorical: bool, notes: list[str]) -> pd.Series:
     cells, where = sheet.cells[name], f"Column {name!r} of {sheet.name}"
-    if not categorical and not words.ends_in_id(name):
-        if cells.dtype.kind != "M":
-            numbers, unread = to_numbers(cells, sheet.decimal, where)
-            if _are_measurements(cells, numbers, unread):
-                return _numbers(name, numbers, unread, notes)
-        if (dates := to_dates(cells, where)) is not None:
-            if lost := int(sheet.text(name).count() - dates.count()):
-                notes.append(f"{lost:,} cells of column {name!r} are not dates, and count as missing.")
-            return dates
+    if categorical or words.ends_in_id(name):
+        return sheet.labels(name).astype("category")
+    if (dates := to_dates(cells, where)) is not None:
+        if lost := int(sheet.text(name).count() - dates.count()):
+            notes.append(f"Column {name!r} has {counted(lost, 'cell')} with no date, taken as missing.")
+        return dates
+    numbers, unread = to_numbers(cells, sheet.decimal, where)
+    if _are_measurements(cells, numbers, unread):
+        return _numbers(name, numbers, unread, notes)
     return sheet.labels(name).astype("category")
 
 
 def _are_measurements(cells: pd.Series, numbers: Array, unread: Array) -> bool:
     """Whether a column is numbers with a few remarks, and not codes or levels such as 1, 2, 3+ or >300."""
     if not unread.any():
-        is_text = cells.dtype.kind not in "iuf"
-        return not (
-            is_text and cells.nunique() <= _FEW_LEVELS and _are_bands(cells.dropna().drop_duplicates())
+        return cells.dtype.kind in "iuf" or not _are_bands(
+            cells.dropna().unique()[: _FEW_LEVELS + 1].tolist()
         )
     read = numbers[np.isfinite(numbers)]
     if len(read) <= unread.sum():
@@ -152,14 +153,14 @@ def _are_measurements(cells: pd.Series, numbers: Array, unread: Array) -> bool:
     )
 
 
-def _are_bands(levels: pd.Series) -> bool:
-    limits = levels.str.match("[<>≤≥]").sum()
-    return not levels.str.match(r"[+-]?\d").any() and bool(limits or levels.str.fullmatch("(?i)none|-").any())
+def _are_bands(levels: list[str]) -> bool:
+    """Levels such as "None", ">200" and ">300", among which there is no plain number."""
+    return len(levels) <= _FEW_LEVELS and not any(re.match(r"[+-]?[.,]?\d", level) for level in levels)
 
 
 def _numbers(name: str, numbers: Array, unread: Array, notes: list[str]) -> pd.Series:
     if unread.any():
-        notes.append(f"{unread.sum():,} cells of column {name!r} are not numbers, and count as missing.")
+        notes.append(f"Column {name!r} has {counted(unread.sum(), 'cell')} with no number, taken as missing.")
     return pd.Series(numbers, dtype=np.float64)
 
 

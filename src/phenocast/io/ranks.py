@@ -11,6 +11,7 @@ from phenocast.io.counts import Counts
 
 _LAST_LEVEL = re.compile(r"[;|][^;|]*$|\.[a-z]__(?:(?!\.[a-z]__).)*$")
 _STRAIN = re.compile(r"[;|.] ?t__[^;|]*$")
+_SPECIES = re.compile(r"[;|.] ?s__[^;|]+$")
 _ROUNDING = 1e-3  # the share of a taxon by which its rounded parts may miss it
 _LAST_DIGIT = 1e-6  # the same, as a share of the sample
 
@@ -46,9 +47,16 @@ def without_nesting(counts: Counts) -> Counts:
     left = (values - _members_sum(values, parents)).tocoo()
     has_members = np.isin(np.arange(len(parents)), parents)
     slack = _slack(values, parents, left.row, left.col)
-    left.data[has_members[left.col] & (left.data <= slack)] = 0
+    # Where the species already make up a sample, a rest is only a quirk of the database's lineages.
+    is_species = np.array([bool(_SPECIES.search(name)) for name in counts.columns]) & ~has_members
+    totals = values @ (parents < 0).astype(float)
+    is_unplaced = (parents < 0) & ~has_members & ~is_species
+    shortfall = totals - values @ (is_species | is_unplaced).astype(float)
+    is_complete = (shortfall <= 10 * _LAST_DIGIT * totals) & slack.any()
+    is_quirk = is_complete[left.row] & ~(is_species | is_unplaced)[left.col]
+    left.data[is_quirk | (has_members[left.col] & (left.data <= slack))] = 0
     left.eliminate_zeros()
-    keep = ~has_members | np.isin(np.arange(len(parents)), left.col)
+    keep = is_species | np.isin(np.arange(len(parents)), left.col)
     note = "The table lists several ranks. Kept species and what each higher taxon holds beyond its members."
     return replace(counts, values=left.tocsr()).with_features(keep).noting(note)
 

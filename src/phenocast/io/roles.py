@@ -9,6 +9,7 @@ from phenocast.errors import InputError
 from phenocast.io import vocabulary as words
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
+from phenocast.io.wording import counted
 from phenocast.text import as_text, to_dates, to_numbers
 
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "case", "control", "patient", "healthy"}
@@ -49,7 +50,15 @@ def id_column(sheet: Sheet, options: Options) -> str | None:
         return sheet.find(options.id, "--id")
     target = options.target and sheet.lookup(options.target)
     named = [name for name in sheet.meaning(words.SAMPLE) if name != target]
-    unique = (*named, *sheet.meaning(words.SUBJECT), *sheet.meaning(words.ROW_LABEL))
+    unique = [*named, *sheet.meaning(words.SUBJECT), *sheet.meaning(words.ROW_LABEL)]
+    first = sheet.names[0]
+    is_used = first == target or first in map(sheet.lookup, (*options.features, *options.covariates))
+    if (
+        len(sheet) >= 10
+        and not is_used
+        and as_text(sheet.cells[first][:10]).str.match("[A-Za-z].*[0-9]").all()
+    ):
+        unique.append(first)
     repeated = (name for name in named if sheet.cells[name].nunique() > min(10, len(sheet) / 2))
     return next((name for name in unique if sheet.cells[name].nunique() == len(sheet)), next(repeated, None))
 
@@ -78,9 +87,10 @@ def subjects_of(sheet: Sheet, column: str | None, samples: Array) -> tuple[Array
         names = names.groupby(folded).transform("min")
     own = pd.Series(samples, dtype="str")
     subjects = names.fillna(own.mask(own.isin(names), "sample " + own)) if blank.any() else names
-    note = f"Grouped {len(sheet):,} samples into {subjects.nunique():,} subjects by column {column!r}."
+    sizes = f"{counted(len(sheet), 'sample')} into {counted(subjects.nunique(), 'subject')}"
+    note = f"Grouped {sizes} by column {column!r}."
     if blank.any():
-        note += f" {blank.sum():,} samples have no subject, and each counts as its own."
+        note += f" With no subject, and so on their own: {counted(blank.sum(), 'sample')}."
     return subjects.to_numpy(dtype=object), note
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,14 +16,17 @@ from phenocast.io.abundance import Evidence, block_of, combined, oriented
 from phenocast.io.counts import Counts
 from phenocast.io.inputs import Input, open_sheet, open_taxonomy
 from phenocast.io.join import best_link, no_match
+from phenocast.io.kind import holds_abundances
 from phenocast.io.lineages import share_of_taxa
 from phenocast.io.matching.names import feature_key
-from phenocast.io.matrix import read_counts, text_columns
+from phenocast.io.matrix import read_counts
 from phenocast.io.options import Options
 from phenocast.io.roles import id_column, sample_ids
 from phenocast.io.sheet import Sheet
+from phenocast.io.wording import counted
+from phenocast.records.attrition import earlier_flow
 from phenocast.schema import Schema
-from phenocast.text import Table, frame_table, name_key
+from phenocast.text import Table, as_text, frame_table
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,13 @@ class Samples:
             return self
         left = len(np.unique(self.positions[rows]))
         if not left:
-            raise InputError(f"All samples of {self.name} {reason}, so none is left to use.")
+            raise InputError(f"{self.name} holds only samples {reason}, so none is left to use.")
         lost = self.flow[-1][1] - left
         return replace(
             self,
             sheet=self.sheet.take(np.flatnonzero(rows)),
             positions=self.positions[rows],
-            notes=(*self.notes, f"Left out {lost:,} samples that {reason}.") if lost else self.notes,
+            notes=(*self.notes, f"Left out {counted(lost, 'sample')} {reason}.") if lost else self.notes,
             flow=(*self.flow, (stage, left)),
         )
 
@@ -64,8 +68,11 @@ def samples_of(
     schema: Schema | None = None,
 ) -> Samples:
     sheet, sheet_notes = (None, []) if metadata is None else open_sheet(metadata)
-    kind = options.kind or ("abundance" if _holds_abundances(found[0], options, sheet) else "clinical")
-    if kind == "abundance":
+    first = found[0]
+    if options.kind == "abundance" or (
+        options.kind is None
+        and (isinstance(first, Counts) or holds_abundances(first, options.target, sheet is not None))
+    ):
         samples = _abundance_samples(found, sheet, taxonomy, options, schema)
     else:
         samples = _clinical_samples(found, options, has_metadata=sheet is not None)
@@ -73,31 +80,6 @@ def samples_of(
         return samples
     samples = replace(samples, notes=(*samples.notes, *sheet_notes))
     return _with_metadata(samples, sheet, options, keep_all=schema is not None and not options.target)
-
-
-def _holds_abundances(table: Table | Counts, options: Options, metadata: Sheet | None = None) -> bool:
-    """Tell the two kinds of table apart by their names, and failing that by their cells."""
-    if isinstance(table, Counts):
-        return True
-    texts = text_columns(table) if table.head else []
-    labels = ([row[i] for row in table.head if i < len(row)] for i in {0, *texts[:1], *texts[-1:]})
-    has_target = options.target is not None and name_key(options.target) in map(name_key, table.names)
-    if share_of_taxa(table.names, surely=True) > 0.5 and not all(
-        n.lower().startswith("feature") for n in table.names[1:-1][:3]
-    ):
-        return True
-    if has_target and metadata is None:
-        return False
-    if any(share_of_taxa(cells, surely=True) > 0.5 for cells in labels):
-        return True
-    if any(words.means(words.ABOUT_PEOPLE, name) for name in table.names[:500]):
-        return share_of_taxa(table.names) > 0.5
-    if metadata is not None:
-        return True
-    cells = [cell for row in table.head for cell in row[1:500]]
-    zeros = sum(bool(cell) and not cell.strip("0.,") for cell in cells)
-    named = any(words.means(words.FEATURE, name) and name_key(name) != "name" for name in table.names[:1])
-    return len(texts) <= 2 and (named or (len(table.names) > 20 and zeros > 0.3 * len(cells)))
 
 
 def _abundance_samples(
@@ -112,7 +94,8 @@ def _abundance_samples(
         evidence.append(lambda rows, columns: _known(schema, columns) - _known(schema, rows))
     if metadata is not None:
         evidence.append(lambda rows, columns: _listed_side(rows, columns, metadata, options))
-    tables = [t if isinstance(t, Counts) else read_counts(t, options.columns, options.id) for t in found]
+    described = (*options.columns, *(schema.ignored if schema else ()))
+    tables = [t if isinstance(t, Counts) else read_counts(t, described, options.id) for t in found]
     counts = combined([oriented(table, evidence) for table in tables])
     if options.target and metadata is None and counts.details.empty:
         raise InputError(
@@ -125,8 +108,10 @@ def _abundance_samples(
     database = f", database {block.database}" if block.database else ""
     opening = (
         f"Read an abundance table ({counts.format}{database}): "
-        f"{len(counts.rows):,} samples and {len(counts.columns):,} features{units}."
+        f"{counted(len(counts.rows), 'sample')} and {counted(len(block.features), 'feature')}{units}."
     )
+    if not counts.details.empty:
+        notes.append(f"The file also describes its samples, in {listed(counts.details.columns)}.")
     details = counts.details.reindex(range(len(counts.rows)))
     return Samples(
         name=counts.name,
@@ -153,13 +138,20 @@ def _known(schema: Schema, names: list[str]) -> float:
 
 def _listed_side(rows: list[str], columns: list[str], metadata: Sheet, options: Options) -> float:
     """Above zero if the metadata lists the rows, and below if it lists the columns."""
-    shares = []
-    for side in (rows, columns):
-        matched = (
-            0 if share_of_taxa(side, surely=True) > 0.9 else best_link(side, metadata, options.id).n_matched
-        )
-        shares.append(matched / (len(side) + len(metadata) - matched))
-    return shares[0] - shares[1]
+
+    def overlap(side: list[str]) -> float:
+        matched = best_link(side, metadata, options.id).n_matched
+        return matched / (len(side) + len(metadata) - matched)
+
+    # Searching the metadata for thousands of features is slow, so try the likelier side alone first.
+    sides = sorted([(1, rows), (-1, columns)], key=lambda side: (share_of_taxa(side[1]), len(side[1])))
+    (sign, likelier), (_, other) = sides
+    first = overlap(likelier)
+    if first >= min(len(other), len(metadata)) / max(len(other), len(metadata)) or (
+        first and share_of_taxa(other) > 0.9
+    ):
+        return sign
+    return sign * (first - overlap(other))
 
 
 def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_metadata: bool) -> Samples:
@@ -182,10 +174,11 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
     is_elsewhere = has_metadata and options.id and not sheet.lookup(options.id)
     column = id_column(sheet, replace(options, id=None) if is_elsewhere else options)
     if has_metadata and column is None:
+        column = next(iter(sheet.meaning(words.SUBJECT)), None)
+    if has_metadata and column is None:
         raise InputError(f"{sheet.name} has no column of ids to match with the metadata. Name it with --id.")
-    opening = (
-        f"Read a clinical table ({tables[0].format}): {len(sheet):,} rows and {len(sheet.names):,} columns."
-    )
+    size = f"{counted(len(sheet), 'row')} and {len(sheet.names):,} columns"
+    opening = f"Read a clinical table ({tables[0].format}): {size}."
     return Samples(
         name=sheet.name,
         ids=sample_ids(sheet, column),
@@ -195,7 +188,7 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
         id_column=column,
         candidates=tuple(sheet.names),
         notes=(opening, *dict.fromkeys(note for table in tables for note in table.notes)),
-        flow=(("in the table", len(sheet)),),
+        flow=earlier_flow(Path(sheet.name), len(sheet)) or (("in the table", len(sheet)),),
     )
 
 
@@ -209,41 +202,40 @@ def _as_table(table: Table | Counts) -> Table:
 
 
 def _with_metadata(samples: Samples, metadata: Sheet, options: Options, keep_all: bool) -> Samples:
-    ids = samples.ids.tolist()
-    link = best_link(ids, metadata, options.id)
+    # Rows of a clinical table may share an id, and then share its row of the metadata.
+    keys = as_text(samples.sheet.cells[samples.id_column]).fillna("") if samples.id_column else samples.ids
+    codes, distinct = pd.factorize(keys)
+    link = best_link(distinct.tolist(), metadata, options.id)
     if not link.n_matched:
-        sides = [ids, samples.abundance.features] if samples.abundance else [ids]
+        sides = [distinct, samples.abundance.features] if samples.abundance else [distinct]
         raise no_match(samples.name, sides, metadata, link.column)
-    rows = np.flatnonzero(link.samples >= 0)
-    positions, cells = link.samples[rows], metadata.take(rows).cells
-    absent = np.setdiff1d(np.arange(len(ids)), positions)
-    note = f"Matched {link.n_matched:,} of {len(ids):,} samples to the metadata by its column {link.column!r}"
-    loosely = (
-        f" ({link.n_loose:,} after ignoring case, punctuation and file suffixes)" if link.n_loose else ""
+    pairs = pd.DataFrame({"code": codes, "position": samples.positions}).merge(
+        pd.DataFrame({"code": link.samples, "row": np.arange(len(metadata))}), "left" if keep_all else "inner"
     )
-    notes = [f"{note}{loosely}."]
-    if keep_all:
-        positions = np.concatenate([positions, absent])
-        cells = cells.reindex(range(len(positions)))
-    elif len(absent):
-        notes.append(f"Left out {len(absent):,} samples that are not in the metadata.")
-    if spare := len(metadata) - len(rows):
-        notes.append(f"{spare:,} rows of the metadata belong to no sample of the table.")
+    positions = pairs["position"].to_numpy()
+    cells = metadata.cells.reindex(pairs["row"]).reset_index(drop=True)
+
+    matched = int(np.isin(codes, link.samples).sum())
+    loosely = f" ({link.n_loose:,} after ignoring case, punctuation and suffixes)" if link.n_loose else ""
+    notes = [
+        f"Matched {matched:,} of {counted(len(codes), 'sample')} to the metadata by {link.column!r}{loosely}."
+    ]
+    if matched < len(codes) and not keep_all:
+        notes.append(f"Left out {counted(len(codes) - matched, 'sample')} with no metadata.")
+    if spare := int((link.samples < 0).sum()):
+        notes.append(f"The metadata has {counted(spare, 'row')} for samples that are not in the table.")
 
     # A clinical table's own columns come first; an abundance file's give way to the metadata.
-    own = samples.sheet.take(positions).cells
-    first, second = (own, cells) if samples.abundance is None else (cells, own)
-    taken = set(map(name_key, first.columns))
-    cells = pd.concat(
-        [first, second[[name for name in second.columns if name_key(name) not in taken]]], axis=1
-    )
+    own, other = samples.sheet.take(positions), replace(metadata, cells=cells)
+    if samples.abundance is None:
+        sheet = replace(own.beside(other), name=f"{samples.name} with {metadata.name}")
+    else:
+        sheet = other.beside(own)
     return replace(
         samples,
-        sheet=Sheet(metadata.name, cells, metadata.decimal)
-        if samples.abundance
-        else Sheet(f"{samples.name} with {metadata.name}", cells, samples.sheet.decimal),
+        sheet=sheet,
         positions=positions,
         id_column=samples.id_column or link.column,
         notes=(*samples.notes, *notes),
-        flow=samples.flow if keep_all else (*samples.flow, ("with metadata", link.n_matched)),
+        flow=samples.flow if keep_all else (*samples.flow, ("with metadata", matched)),
     )

@@ -61,6 +61,12 @@ class Sheet:
     def take(self, rows: Array) -> Self:
         return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True))
 
+    def beside(self, other: "Sheet") -> Self:
+        """This sheet with those columns of another that it lacks."""
+        taken = set(map(name_key, self.names))
+        extra = other.cells[[name for name in other.names if name_key(name) not in taken]]
+        return replace(self, cells=pd.concat([self.cells, extra], axis=1))
+
     def holding(self, name: str, values: tuple[str, ...], flag: str) -> Array:
         """Which rows hold one of these values, in any spelling. Each must occur."""
         cells = as_text(self.cells[name])

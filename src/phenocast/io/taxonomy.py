@@ -5,6 +5,7 @@ import pandas as pd
 from phenocast.cohort import RANKS
 from phenocast.errors import InputError
 from phenocast.io import vocabulary as words
+from phenocast.io.sheet import Sheet
 from phenocast.text import Table, as_text, name_key
 
 _RANK_NAMES = {
@@ -41,27 +42,20 @@ def lineages_of(frame: pd.DataFrame) -> list[str] | None:
 
 
 def is_taxonomy(table: Table) -> bool:
-    """Whether a table holds lineages and no abundances. A size or a confidence may stand beside them."""
+    """Whether a table holds ids and lineages, and beside them at most a size or a confidence."""
     if len(table.names) > 12 or not table.head:
         return False
     ranks = lineage_columns(table.cells)
-    others = [
-        name
-        for name in table.cells.columns
-        if name not in ranks and not words.means(words.FEATURE_DETAIL, name)
-    ]
-    is_one_rank = len(ranks) == 1 and name_key(ranks[0]) in _RANK_NAMES
-    return (
-        bool(ranks)
-        and not is_one_rank
-        and [name_key(name) for name in others[1:]] in ([], ["size"])
-        and others[:1] == list(table.cells.columns[:1])
-    )
+    if not ranks or (len(ranks) == 1 and name_key(ranks[0]) in _RANK_NAMES):
+        return False
+    first, *others = table.cells.columns
+    details = [name for name in others if words.means(words.FEATURE_DETAIL, name) or name == "Size"]
+    return first not in ranks and set(others) == {*ranks, *details}
 
 
 def read_taxonomy(table: Table, features: list[str] | None = None) -> dict[str, str]:
     """Lineages by feature id. The ids are in the column that holds most of `features`."""
-    frame = table.cells
+    frame = Sheet.of(table).cells
     if any(";" in name for name in table.names):  # mothur writes no header
         first = pd.DataFrame([frame.columns], columns=frame.columns)
         frame = pd.concat([first, frame], ignore_index=True)

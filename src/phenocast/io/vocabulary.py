@@ -25,7 +25,7 @@ BATCH = re.compile("study|site|hospital")
 FOLD = re.compile(r"(cv|k)?fold\d*|split\d*")
 ROW_TOTAL = re.compile("(grand|row)?totals?|sum|totalreads")
 ABOUT_PEOPLE = re.compile("age(years)?|sex|gender|bmi|weight|height")
-OUTCOME = re.compile("label|outcome|target|class|diagnosis|disease|status|y")
+OUTCOME = re.compile("label|outcome|target|class|diagnosis|disease|status")
 
 
 def means(pattern: re.Pattern[str], name: str) -> bool:

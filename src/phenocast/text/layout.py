@@ -7,6 +7,7 @@ from phenocast.text.values import looks_numeric
 
 Row = list[str]
 
+ANNOTATIONS = ("#q2:", "#SampleID", "```")  # rows below a header that describe its columns
 _NAMES_ROWS = re.compile(r"id|sample|name|otu|asv|tax|feature|subject|patient|clade|group|run|#", re.I)
 
 
@@ -17,7 +18,7 @@ def filled(row: Row) -> int:
 def is_comment(row: Row) -> bool:
     """A comment among the data rows. A full row that starts with # is data, with an id such as #12."""
     first = row[0] if row else ""
-    return first.startswith(("#q2:", "```")) or (
+    return first.startswith(ANNOTATIONS) or (
         first.startswith("#")
         and (filled(row) == 1 or (first.startswith("# ") and 2 * filled(row) < len(row)))
     )
@@ -28,14 +29,17 @@ def find_header(rows: list[Row]) -> int | None:
     plain = [row for row in rows if filled(row) and not row[0].startswith("#")]
     widest = max(map(filled, plain or rows), default=0)
     for position, row in enumerate(rows):
-        below = rows[position + 1] if position + 1 < len(rows) else None
+        below = rows[position + 1] if position + 1 < len(rows) else []
         count = filled(row)
         if count and row[0].startswith("#"):
             if count >= max(2, widest) or (count > 0.6 * widest > 2 and len(row) == len(plain[-1])):
                 return position
-        elif count and (count >= widest or _is_partial_header(row, below, widest)):
-            if below is None or not _names_groups(row, below):
-                return position
+        elif (
+            count
+            and (count >= widest or _is_partial_header(row, below, widest))
+            and not _names_groups(row, below)
+        ):
+            return position
     return None
 
 
@@ -65,12 +69,11 @@ def _last_filled(row: Row) -> int:
     return next(position for position in reversed(range(len(row))) if row[position])
 
 
-def _is_partial_header(row: Row, below: Row | None, widest: int) -> bool:
-    if below is None or not filled(below):
-        return False
-    if widest == 2:
-        return len(row) == 2 and not row[0]
-    return filled(row) > 0.6 * widest
+def _is_partial_header(row: Row, below: Row, widest: int) -> bool:
+    """A header with unnamed columns. A label and a value above an empty row are export details."""
+    if not row[0] and len(row) == widest == filled(row) + 1:
+        return True
+    return filled(row) > 0.6 * widest and (filled(row) > 2 or filled(below) > 0)
 
 
 def _names_groups(row: Row, below: Row) -> bool:

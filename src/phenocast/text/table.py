@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from phenocast.errors import InputError, listed
 from phenocast.text.delimited import Delimited, open_delimited
-from phenocast.text.layout import Row, body_width, column_names, filled, find_header, is_comment
+from phenocast.text.layout import ANNOTATIONS, Row, body_width, column_names, filled, find_header, is_comment
 from phenocast.text.source import Source, check_cells, open_source, reading
-from phenocast.text.values import as_text, decimal_mark, looks_numeric, trimmed
+from phenocast.text.values import as_text, decimal_mark, is_placeholder, looks_numeric, trimmed
 from phenocast.text.workbook import is_workbook, workbook_rows
 
 UNNAMED = re.compile(r"\(column \d+\)")
@@ -70,15 +70,13 @@ class Table:
         return pd.DataFrame(columns, copy=False).reset_index(drop=True)
 
     def _without_margins(self, grid: pd.DataFrame) -> pd.DataFrame:
-        def row(position: int) -> Row:
-            return ["" if pd.isna(cell) else str(cell) for cell in grid.iloc[position]]
-
-        if len(grid) > 2 and _is_units(row(0), [row(i) for i in range(1, min(len(grid), 9))]):
+        if len(grid) > 2 and len(self.head) > 2 and _is_units(self.head[0], self.head[1:9]):
             self.notes.append("Skipped a row of units below the header.")
             grid = grid.iloc[1:]
         if len(grid) > 2:
-            words = [cell for cell in row(-1) if cell and not looks_numeric(cell)]
-            if len(words) == 1 and TOTAL.fullmatch(words[0]) and words[0] not in row(-2):
+            above, last = _rows(grid.iloc[-2:])
+            words = [cell for cell in last if cell and not looks_numeric(cell)]
+            if len(words) == 1 and TOTAL.fullmatch(words[0]) and words[0] not in above:
                 self.notes.append("Skipped a row of totals.")
                 grid = grid.iloc[:-1]
         return grid
@@ -103,7 +101,7 @@ def read_table(source: Source) -> Table:
 
 
 def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Table:
-    """A DataFrame, whose numbers and dates keep their types. An index of labels becomes a column."""
+    """A DataFrame, whose numbers and dates keep their types. Any but the default index becomes a column."""
     if frame.columns.nlevels > 1:
         raise InputError(f"{name} has several levels of column names. Keep one, with droplevel().")
     if frame.empty:
@@ -111,7 +109,7 @@ def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Ta
     names = list(frame.columns)
     grid = frame.set_axis(range(len(names)), axis=1)
     index = frame.index
-    if any(index.names) or not (isinstance(index, pd.RangeIndex) or _is_leftover(index, frame.columns)):
+    if any(index.names) or not index.equals(pd.RangeIndex(len(index))):
         levels = [level for level, label in enumerate(index.names) if label is None or label not in names]
         names = [index.names[level] for level in levels] + names
         grid = pd.concat([index.to_frame().iloc[:, levels], grid], axis=1, ignore_index=True)
@@ -120,14 +118,12 @@ def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Ta
         if dtype.kind not in "iufM":
             inferred = grid[position].infer_objects()
             grid[position] = inferred if inferred.dtype.kind in "iufM" else as_text(inferred)
-    first = grid.iloc[: max(5, min(_HEAD_ROWS, 20_000 // len(names)))].to_numpy(dtype=object)
-    head = [["" if pd.isna(cell) else str(cell) for cell in row] for row in first]
+    head = _rows(grid.iloc[: max(5, min(_HEAD_ROWS, 20_000 // len(names)))])
     return Table(name, format, [_clean_name(label) for label in names], head, lambda: grid)
 
 
-def _is_leftover(index: pd.Index, columns: pd.Index) -> bool:
-    """Whole numbers left by filtering or shuffling rows, in a frame whose own columns are named."""
-    return index.dtype.kind == "i" and columns.dtype.kind != "i" and index.min() < len(index)
+def _rows(grid: pd.DataFrame) -> list[Row]:
+    return [["" if pd.isna(cell) else str(cell) for cell in row] for row in grid.to_numpy(dtype=object)]
 
 
 def _parquet_table(source: Source) -> Table:
@@ -145,7 +141,7 @@ def _workbook_table(source: Source) -> Table:
     position, names, head = _layout(source.name, rows[:_HEAD_ROWS])
 
     def load() -> pd.DataFrame:
-        columns = zip(*rows[position + 1 :], strict=True)
+        columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
         return _grid([pa.chunked_array([column], pa.large_string()) for column in columns])
 
     return Table(source.name, "spreadsheet", names, head, load, rows[:position], notes=notes)
@@ -164,7 +160,7 @@ def _text_table(text: Delimited) -> Table:
     def load() -> pd.DataFrame:
         columns, short = body.columns(len(names), body_width(head) if head else len(names))
         if short:
-            notes.append(f"Took the absent last fields of {short:,} short rows as missing values.")
+            notes.append(f"Took the absent last fields of short rows ({short:,}) as missing values.")
         return _grid(columns)
 
     described = f"{_SEPARATORS[text.separator]}-separated text"
@@ -186,14 +182,12 @@ def _clean_name(label: object) -> str:
 
 def _grid(columns: list[pa.ChunkedArray]) -> pd.DataFrame:
     """Trimmed cells without empty rows, comment rows, and notes below the table."""
-    if not columns:
-        return pd.DataFrame()
     columns = [trimmed(column) for column in columns]
     counts = np.zeros(len(columns[0]), dtype=np.int32)
     for column in columns:
         counts += column.is_valid().to_numpy() if column.null_count else 1
-    marked = pc.match_substring_regex(columns[0], "^(#|```)").fill_null(False).to_numpy()
-    types = pc.starts_with(columns[0], "#q2:").fill_null(False).to_numpy()
+    marked = pc.starts_with(columns[0], "#").fill_null(False).to_numpy()
+    types = pc.match_substring_regex(columns[0], f"^({'|'.join(ANNOTATIONS)})").fill_null(False).to_numpy()
     keep = (counts > 0) & ~(marked & (counts == 1)) & ~types
     if len(columns) > 2 and (counts > 1).any():
         last = np.flatnonzero(counts > 1)[-1] + 1
@@ -204,12 +198,12 @@ def _grid(columns: list[pa.ChunkedArray]) -> pd.DataFrame:
 
 
 def _is_units(row: Row, below: list[Row]) -> bool:
-    """Whether a row has short words over columns of numbers, and nothing where the others have text."""
-    numeric = [all(looks_numeric(other[i]) for other in below if other[i]) for i in range(len(row))]
-    over_numbers = [cell for cell, is_numeric in zip(row, numeric, strict=True) if is_numeric and cell]
-    repeated = any(cell and cell == other[i] for other in below for i, cell in enumerate(row))
-    return (
-        not repeated
-        and not any(map(looks_numeric, row))
-        and any(cell.casefold() not in ("na", "n/a", "nan", "?") for cell in over_numbers)
-    )
+    """Whether a row has words over columns of numbers, and next to nothing over the others."""
+    over_numbers, over_text = [], []
+    for position, cell in enumerate(row):
+        column = [other[position] for other in below if position < len(other) and other[position]]
+        if cell and column:
+            (over_numbers if all(map(looks_numeric, column)) else over_text).append(cell)
+    if any(map(looks_numeric, row)) or len(over_text) > min(1, len(over_numbers) - 1):
+        return False
+    return not all(map(is_placeholder, over_numbers))

@@ -25,6 +25,7 @@ _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(\D|$))")
 _NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ".,"}
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_DATE_LIKE = re.compile(r"\d[-/.]\d+[-/.]\d|\d.?[A-Za-z]{3}.*\d\d|[A-Za-z]{3}.? \d+,? \d{4}")
 _TIME = r"([ T]+\d{1,2}:\d\d.*)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
@@ -41,6 +42,10 @@ def label_key(label: object) -> str:
     """What two spellings of one label share: "Case." and "case", or "1.0" and "1"."""
     key = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     return re.sub(r"(?<=\d)[.,]0{1,2}$|(?<=[^\W\d])\.$", "", key)
+
+
+def is_placeholder(cell: str) -> bool:
+    return re.match(_PLACEHOLDER, cell) is not None
 
 
 def looks_numeric(cell: str) -> bool:
@@ -71,9 +76,9 @@ def as_text(values: pd.Series) -> pd.Series:
 
 def without_placeholders(text: pd.Series) -> pd.Series:
     """Text with "NA", "?", "not collected" and the like made missing."""
-    distinct = text.dropna().drop_duplicates()
-    placeholders = distinct[distinct.str.match(_PLACEHOLDER)]
-    return text.mask(text.isin(placeholders)) if len(placeholders) else text
+    distinct = _arrow(text).unique()
+    placeholders = distinct.filter(pc.match_substring_regex(distinct, _PLACEHOLDER)).to_pylist()
+    return text.mask(text.isin(placeholders)) if placeholders else text
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -101,36 +106,45 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
         return _finite(values.to_numpy(dtype=np.float64, na_value=np.nan)), none_unread
     if values.dtype.kind == "M":
         return np.full(len(values), np.nan), values.notna().to_numpy()
-    if decimal != "," and (plain := plain_numbers(_arrow(values))) is not None:
+    if (plain := plain_numbers(_arrow(values), decimal)) is not None:
         return plain, none_unread
     codes, distinct = pd.factorize(values)
-    present = without_placeholders(pd.Series(distinct)).fillna("none")
-    cells = [_bare_number(cell) for cell in present.tolist()]
+    cells = ["none" if is_placeholder(cell) else _bare_number(cell) for cell in distinct.tolist()]
     mark = decimal_mark(cells) or decimal
-    if mark is None and (unclear := [c for c in cells if "," in c and _EITHER_MARK.fullmatch(c)]):
+    if mark is None and (unclear := _unclear(cells)):
         raise InputError(
-            f"{where} holds {unclear[0]!r}, in which the comma may mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands separator."
+            f"{where} holds {unclear!r}, whose separator may mark decimals or thousands. "
+            "Save the numbers with no thousands separator, or as comma-separated text with decimal points."
         )
     numbers = np.array([*(_number(cell, mark or ".") for cell in cells), np.nan])
     unread = np.isnan(numbers) & np.array([*(not _NO_NUMBER.fullmatch(cell) for cell in cells), False])
     return _finite(numbers)[codes], unread[codes]
 
 
-def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Array | None:
-    """The values of cells that are all ordinary numbers, or else None."""
+def plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Array | None:
+    """The values of cells that are all ordinary numbers whatever the decimal mark, or else None."""
     try:
         pc.cast(cells[:100], pa.float64())  # a failing cast still reads to the end
-        return _finite(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+        numbers = _finite(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
+    if decimal == "." or not pc.any(pointed := pc.match_substring(cells, ".")).as_py():
+        return numbers
+    return numbers if decimal_mark(cells.filter(pointed)[:100].to_pylist()) == "." else None
 
 
 def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
     """The dates of a column that holds dates, or else None. Times with a zone are taken to UTC."""
     if values.dtype.kind == "M":
         return pd.to_datetime(values, utc=True).dt.tz_localize(None)
-    if values.dtype.kind in "iufb":
+    if (
+        re.search(r"(?i)(^|[\W_])date($|[\W_])", str(values.name))
+        and (serial := _serial_dates(values)) is not None
+    ):
+        return serial
+    if values.dtype.kind in "iufb" or not any(
+        map(_DATE_LIKE.search, _arrow(values).unique().drop_null()[:20].to_pylist())
+    ):
         return None
     codes, found = pd.factorize(without_placeholders(values))
     distinct = pd.Series(found)
@@ -145,6 +159,25 @@ def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
         parts.append(pd.to_datetime(rest, format="mixed", dayfirst=day_first, errors="coerce", utc=True))
     dates = pd.concat([part.dt.tz_localize(None).dt.as_unit("us") for part in parts])
     return dates.reindex(codes).set_axis(values.index)
+
+
+def _serial_dates(values: pd.Series) -> pd.Series | None:
+    """The day numbers that spreadsheets show in place of dates between 1982 and 2064."""
+    days, unread = to_numbers(values)
+    known = days[np.isfinite(days)]
+    if unread.any() or not len(known) or known.min() < 30_000 or known.max() > 60_000:
+        return None
+    return pd.Series(pd.to_datetime(days, unit="D", origin="1899-12-30"), values.index).dt.as_unit("us")
+
+
+def _unclear(cells: list[str]) -> str | None:
+    """A cell such as 1,234; or 1.234 where that never has other decimals and stands beside ones like 987."""
+    marked = [cell for cell in cells if _EITHER_MARK.fullmatch(cell)]
+    beside_hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)
+    has_bare_thousands = any(len(cell) > 3 and cell.isdigit() for cell in cells)
+    return next(
+        (cell for cell in marked if "," in cell or (beside_hundreds and not has_bare_thousands)), None
+    )
 
 
 def _is_day_first(dates: pd.Series, where: str) -> bool:

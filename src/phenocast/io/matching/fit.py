@@ -8,11 +8,12 @@ from phenocast.arrays import Array, Matrix
 from phenocast.cohort import Abundance, Cohort
 from phenocast.errors import InputError, listed
 from phenocast.findings import Finding
-from phenocast.io.abundance import EXCLUDED, REMAINDER
+from phenocast.io.abundance import REMAINDER
 from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import is_numbered
 from phenocast.io.matching.names import UNKNOWN, destinations, is_other_clustering
 from phenocast.io.matching.profile import Profile, are_named, clinical_block, likeness, proportions
+from phenocast.io.wording import shortened
 from phenocast.schema import Column, Schema
 
 LEAST_FIT = 0.5  # a table whose median sample fits worse than this is refused
@@ -62,12 +63,12 @@ def match(schema: Schema, profile: Profile, cohort: Cohort) -> Matched:
         if schema.columns:
             _clinical_fit(schema, profile, cohort, X, doubts)
     flags = np.array([flag[2:] for flag in doubts.flags], dtype=object)
-    return Matched(X, fit, flags, tuple(doubts.findings))
+    return Matched(X, fit.round(4), flags, tuple(doubts.findings))
 
 
 def _aligned(schema: Schema, block: Abundance, doubts: _Doubts) -> tuple[Abundance, Array]:
     """The block under the model's features, and each sample's total over the taxa that it does not know."""
-    known = [name.removeprefix(EXCLUDED) for name in schema.features]
+    known = schema.features
     ours = dict(zip(known, schema.lineages, strict=True))
     theirs = dict(zip(block.features, block.lineages, strict=True))
     if is_other_clustering(ours, theirs):
@@ -90,16 +91,14 @@ def _aligned(schema: Schema, block: Abundance, doubts: _Doubts) -> tuple[Abundan
     if schema.database and block.database and schema.database != block.database:
         message = (
             f"These samples were profiled with database {block.database}, and the training samples with "
-            f"{schema.database}. Taxa get split and renamed between databases; profile both with the same one."
+            f"{schema.database}. Taxa get split and renamed between databases, so use one for both."
         )
         doubts.findings.append(Finding("changed-database", message))
 
-    places = destinations(block.features, block.lineages, known, schema.lineages)
+    places = destinations(block.features, block.lineages, known + schema.ignored, schema.lineages)
+    places[places >= len(known)] = len(known) + 1
     places[places == UNKNOWN] = known.index(REMAINDER) if REMAINDER in known else len(known)
-    values = sum_columns(block.values, places, len(known) + 1)
-    is_excluded = np.array([*(name.startswith(EXCLUDED) for name in schema.features), False])
-    values.data[is_excluded[values.indices]] = 0
-    values.eliminate_zeros()
+    values = sum_columns(block.values, places, len(known) + 2)[:, :-1]
     unknown = np.nan_to_num(values[:, [-1]].toarray().ravel())
     return replace(block, values=values[:, :-1], features=schema.features, lineages=schema.lineages), unknown
 
@@ -152,7 +151,7 @@ def _too_little_known(schema: Schema, profile: Profile, block: Abundance, known:
     return (
         f"This table does not fit the model: {known:.0%} of a typical sample's abundance is in features that "
         f"the model knows, against {profile.usual_known:.0%} in training. The model has features such as "
-        f"{listed(name[-60:] for name in ours)}, and the table {listed(name[-60:] for name in theirs)}. "
+        f"{listed(map(shortened, ours))}, and the table {listed(map(shortened, theirs))}. "
         f"{advice} the samples with the tool and database that made the training table."
     )
 
@@ -194,9 +193,10 @@ def _clinical_fit(schema: Schema, profile: Profile, cohort: Cohort, X: Matrix, d
 def _check_column(column: Column, position: int, profile: Profile, values: Array, cohort: Cohort) -> None:
     """Refuse a column that is coded or measured in another way throughout."""
     if column.type == "category" and len(column.levels) <= _ENOUGH_SAMPLES and np.mean(values < 0) > _MOST:
+        found = listed(cohort.clinical[column.name].dropna().unique(), 4)
         raise InputError(
-            f"Column {column.name!r} holds {listed(cohort.clinical[column.name].dropna().unique(), 4)}, but the "
-            f"model was trained on {listed(column.levels)}. Recode it, or leave its cells empty if no level applies."
+            f"Column {column.name!r} holds {found}, but the model was trained on {listed(column.levels)}. "
+            "Recode it, or leave its cells empty if no level applies."
         )
     low, usual, high = profile.low[position], profile.median[position], profile.high[position]
     if column.type == "number" and usual and low < high and np.mean((values < low) | (values > high)) > _MOST:

@@ -80,8 +80,8 @@ def _columns(schema: Schema, profile: Profile, matched: Matched) -> Exhibit:
     return Exhibit(
         name="drift_predictors",
         title="Predictors here and in training",
-        caption="The difference in means over the pooled standard deviation; for a category, the size of that "
-        "difference in the level that moved most. Beyond 0.1 the cohorts differ, and beyond 0.5 they differ much.",
+        caption="The difference in means over the pooled standard deviation; for a category, the size "
+        "of that difference in the level that moved most. Below 0.1 is slight, and beyond 0.5 is large.",
         table=table.sort_values(axis, key=np.abs, ascending=False).head(_SHOWN).reset_index(drop=True),
         kind="bar",
         x=axis,
