@@ -47,7 +47,6 @@ _GRIDS: dict[Effort, dict[str, dict[str, tuple[Any, ...]]]] = {
         "MLP": {"hidden": ((32,), (100,), (64, 32)), "alpha": (0.1, 2)},
     },
 }
-_RANKING_C = 0.01  # with about as many taxa as samples, a weak penalty ranks mostly noise
 _MANY_ROWS = 5000
 
 
@@ -83,15 +82,16 @@ class Epheclass(Recipe):
 
     def build(self, plan: Plan) -> EpheclassClassifier:
         seed, schema = plan.seed, plan.schema
-        forest = ForestClassifier(self.trees, random_state=seed)
+        # Weaker penalties favour taxa that help only beside hundreds of others. The squared hinge is
+        # several times as steep as the log loss, so it takes a smaller C for the same shrinkage.
         rankers = [
-            forest,
-            LinearSupportVectorClassifier(_RANKING_C),
-            LogisticRegression(C=_RANKING_C, tol=1e-3),
+            ForestClassifier(self.trees, min_samples_leaf=5, random_state=seed),
+            LinearSupportVectorClassifier(C=0.0002),
+            LogisticRegression(C=0.001, tol=1e-3),
         ]
         members = {
             "kNN": NeighboursClassifier(weights="distance"),
-            "forest": forest,
+            "forest": ForestClassifier(self.trees, random_state=seed),
             "SVM": SupportVectorClassifier(),
             "XGBoost": BoostedClassifier(n_estimators=self.trees, early_stopping=False, random_state=seed),
             "MLP": NetworkClassifier(random_state=seed),
