@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from phenocast.errors import InputError
-from phenocast.io import checksum, describe, read_cohort, wide
+from phenocast.io import cells, checksum, describe, read_cohort, scan
 from phenocast.io.lineages import normalised
 from phenocast.io.matrix import read_counts
 from phenocast.text import Source, read_table
@@ -32,12 +32,19 @@ WRITERS = {
     "row numbers first": lambda table: table.rename_axis("taxon").reset_index().to_csv(),
     "blank lines": lambda table: "# Constructed from biom file\n" + table.to_csv().replace("\n", "\n\n"),
     "totals": lambda table: pd.concat([table, table.sum().to_frame("Total").T]).assign(Total=1).to_csv(),
+    "a comment among the rows": lambda table: table.to_csv().replace("\nk__", "\n# checked\nk__"),
     "blanks for zeros": lambda table: table.replace(0, np.nan).to_csv(),
 }
 
 
+@pytest.fixture(params=["general", "fast"])
+def either_parser(request, monkeypatch):
+    if request.param == "fast":
+        monkeypatch.setattr(cells, "_SMALL_BYTES", 0)
+
+
 @pytest.mark.parametrize("way", WRITERS)
-def test_each_layout_gives_the_same_cohort(save, counts, metadata, way):
+def test_each_layout_gives_the_same_cohort(save, counts, metadata, way, either_parser):
     shuffled = save("metadata.csv", metadata.iloc[::-1, ::-1].to_csv(index=False))
     cohort = read_cohort(save("table", WRITERS[way](counts)), shuffled, target="label")
     assert_holds(cohort, counts)
@@ -58,20 +65,22 @@ def test_frames_parquet_and_workbooks_are_read_alike(tmp_path, counts, metadata)
     values=arrays(
         float,
         st.tuples(st.integers(1, 6), st.integers(2, 9)),
-        elements=st.sampled_from([0, 0, 0, 10, 0.05, 1e-7, 300]),
+        elements=st.just(0.0) | st.floats(0, 1e6) | st.floats(0, 1).map(lambda value: round(value, 7)),
     ),
-    style=st.sampled_from([None, "%g", "%.8f"]),
+    style=st.sampled_from([None, "%g", "%.8f", "%.3e"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    chunk=st.sampled_from([1, 40, 1 << 18]),
+    block=st.sampled_from([1, 7, 1000]),
 )
-def test_the_fast_path_reads_what_pandas_wrote(values, style, quoting, chunk):
+def test_the_fast_path_reads_the_very_numbers_that_python_does(values, style, quoting, block):
     table = pd.DataFrame(values, [f"taxon, no. {i}" for i in range(len(values))]).add_prefix("S")
     text = table.to_csv(index_label="feature_id", float_format=style, quoting=quoting)
     found = read_table(Source("t.csv", text.encode()))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(wide, "_CHUNK_BYTES", chunk)
+        patch.setattr(scan, "_BLOCK_CELLS", block)
+        patch.setattr(cells, "_SMALL_BYTES", 0)
         read = read_counts(found)
-    np.testing.assert_array_equal(read.values.toarray(), values)
+    expected = [[float(cell) for cell in row[1:]] for row in csv.reader(text.splitlines()[1:])]
+    np.testing.assert_array_equal(read.values.toarray(), expected)
     assert read.rows == list(table.index)
     assert "grid" not in vars(found), "the general parser was needed"
 
@@ -138,12 +147,15 @@ def test_empty_samples_are_left_out_of_training_with_a_count(counts, metadata):
         (lambda table: table.add_prefix("other"), "No sample id of .* --id"),
         (lambda table: table - 1, "cannot be negative"),
         (lambda table: table.set_axis(["007", *table.columns[:-1]], axis=1), "more than once: '007'"),
-        (lambda table: table.astype(str).replace(str(table.iat[5, 5]), "many"), "holds 'many' in row"),
+        (
+            lambda table: table.astype(str).mask(np.arange(240).reshape(12, 20) == 105, "many"),
+            "'many' in row '.*Roseburia_nigra', column 'S-3'",
+        ),
     ],
 )
-def test_a_bad_table_is_refused_with_its_cause(counts, metadata, spoil, cause):
+def test_a_bad_table_is_refused_with_its_cause(save, counts, metadata, spoil, cause, either_parser):
     with pytest.raises(InputError, match=cause):
-        read_cohort(spoil(counts), metadata, target="label")
+        read_cohort(save("t.csv", spoil(counts).to_csv()), metadata, target="label")
 
 
 def test_a_table_without_its_metadata_asks_for_it(counts):

@@ -71,17 +71,17 @@ def combined(tables: Sequence[Counts]) -> Counts:
 def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tuple[Abundance, list[str]]:
     """The abundance block, and sentences that describe it."""
     units, notes = _units(counts), []
-    placed = np.array([name not in _UNPLACED for name in counts.columns])
-    if not placed.all() and placed.any():
-        notes.append(
-            f"Left out {listed(np.array(counts.columns)[~placed])}, which the profiler could not place."
-        )
-        counts = counts.with_features(placed)
+    unplaced = _UNPLACED.intersection(counts.columns)
+    if 0 < len(unplaced) < len(counts.columns):
+        notes.append(f"Left out {listed(sorted(unplaced))}, which the profiler could not place.")
+        counts = counts.with_features(np.array([name not in unplaced for name in counts.columns]))
     given = counts.lineages | taxonomy
-    lineages = [normalised(given.get(name, "")) for name in counts.columns]
-    if not all(lineages):
-        lineages = [a or b for a, b in zip(lineages, lineages_in_names(counts.columns), strict=True)]
-    if known := sum(map(bool, lineages)):
+    lineages = lineages_in_names(counts.columns)
+    if given:
+        lineages = [
+            normalised(given.get(name, "")) or own for name, own in zip(counts.columns, lineages, strict=True)
+        ]
+    if known := len(lineages) - lineages.count(""):
         notes.append(f"{known:,} of {len(lineages):,} features have a lineage.")
     if rank and known:
         cut = [up_to(lineage, RANKS.index(rank)) for lineage in lineages]
@@ -172,8 +172,9 @@ def _tidied(counts: Counts) -> Counts:
         counts = replace(counts, values=values).noting(
             "The table has no zeros, so its blanks count as zeros."
         )
-    names = [name or "(unnamed)" for name in counts.columns]
-    if repeats := len(names) - len(set(names)):
+    distinct = set(counts.columns)
+    names = [name or "(unnamed)" for name in counts.columns] if "" in distinct else counts.columns
+    if repeats := len(names) - len(distinct):
         return counts.summed(names).noting(f"Added {counted(repeats, 'feature')} to others of the same name.")
     return replace(counts, columns=names)
 
@@ -184,7 +185,7 @@ def _units(counts: Counts) -> Units:
     cells = counts.values.data
     if largest <= 1.02:
         return "proportions"
-    is_whole = not (np.rint(cells) < cells).any() and not (np.rint(cells) > cells).any()
+    is_whole = not (np.floor(cells) < cells).any()
     if largest <= 102 and (not is_whole or (totals[totals > 0] == 100).all()):
         return "percentages"
     return "counts" if is_whole else "other"

@@ -36,6 +36,10 @@ class Counts:
         positions = np.flatnonzero(keep)
         return replace(self, values=self.values[:, positions], columns=[self.columns[i] for i in positions])
 
+    def with_rows(self, rows: Array) -> Self:
+        details = self.details.reindex(rows).reset_index(drop=True)
+        return replace(self, values=self.values[rows], rows=[self.rows[i] for i in rows], details=details)
+
     def summed(self, names: Sequence[str]) -> Self:
         """Add up the features that get the same new name."""
         codes, distinct = pd.factorize(np.array(names, dtype=object))

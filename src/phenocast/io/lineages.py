@@ -83,6 +83,9 @@ def lineages_in_names(features: Sequence[str]) -> list[str]:
     some = features[:: len(features) // 200 + 1]
     are_species = sum(bool(_LATIN_BINOMIAL.match(name)) for name in some) > len(some) / 4
 
+    if not are_species and not any(mark in "".join(features) for mark in ("__", ";", "|", ":")):
+        return [""] * len(features)
+
     def lineage(name: str) -> str:
         if _LINEAGE_START.match(name):
             return normalised(name)

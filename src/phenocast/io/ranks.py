@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,8 @@ from scipy import sparse
 from phenocast.arrays import Array
 from phenocast.io.counts import Counts
 
-_LAST_LEVEL = re.compile(r"[;|][^;|]*$|\.[a-z]__(?:(?!\.[a-z]__).)*$")
+_DOT_BEFORE_RANK = re.compile(r"\.(?=[a-z]__)")  # as R rewrites column names
+_STRATA = ("g__", "s__", "unclassified")
 _STRAIN = re.compile(r"[;|.] ?t__[^;|]*$")
 _SPECIES = re.compile(r"[;|.] ?s__[^;|]+$")
 _ROUNDING = 1e-3  # the share of a taxon by which its rounded parts may miss it
@@ -18,20 +20,14 @@ _LAST_DIGIT = 1e-6  # the same, as a share of the sample
 
 def without_strata(counts: Counts) -> Counts:
     """Keep a function's total and drop its split by species, where a table has both."""
-    names = set(counts.columns)
-    is_stratum = np.array(
-        [
-            bool(part)
-            and total in names
-            and "__" not in total
-            and part.startswith(("g__", "s__", "unclassified"))
-            for total, _, part in (name.partition("|") for name in counts.columns)
-        ]
-    )
-    if not is_stratum.any():
+    parts = [name.partition("|") for name in counts.columns if "|" in name]
+    splits = [part for part in parts if "__" not in part[0] and part[2].startswith(_STRATA)]
+    totals = set(counts.columns) if splits else set()
+    strata = {"".join(part) for part in splits if part[0] in totals}
+    if not strata:
         return counts
     note = "Kept each function's total and left out its rows by species."
-    return counts.with_features(~is_stratum).noting(note)
+    return counts.with_features(np.array([name not in strata for name in counts.columns])).noting(note)
 
 
 def without_nesting(counts: Counts) -> Counts:
@@ -63,15 +59,18 @@ def without_nesting(counts: Counts) -> Counts:
 
 def _parents(names: list[str]) -> Array:
     """The position of each feature's nearest listed ancestor, or -1."""
-    positions = {name.rstrip("; "): position for position, name in enumerate(names)}
-    parents = np.full(len(names), -1)
-    for name, position in positions.items():
-        while last := _LAST_LEVEL.search(name):
-            name = name[: last.start()]
-            if name in positions:
-                parents[position] = positions[name]
-                break
-    return parents
+    text = "\0".join(names)
+    if "|" not in text and ";" not in text and ".p__" not in text:
+        return np.full(len(names), -1)
+    paths = _DOT_BEFORE_RANK.sub(";", text).replace("|", ";").split("\0")
+    positions = {path.rstrip("; "): position for position, path in enumerate(paths)}
+
+    @cache
+    def nearest(path: str) -> int:
+        above = path.rpartition(";")[0]
+        return positions[path] if path in positions else nearest(above) if above else -1
+
+    return np.array([nearest(path.rstrip("; ").rpartition(";")[0]) for path in paths])
 
 
 def _observed(counts: Counts) -> sparse.csr_array:

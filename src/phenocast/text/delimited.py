@@ -121,7 +121,8 @@ def decode(source: Source) -> bytes:
             f"{source.name} is neither a known format nor text in UTF-8, UTF-16 or Windows-1252. "
             "Save it as CSV in UTF-8."
         )
-    data = str(match).encode().replace(b"\0", b"")
+    is_utf_8 = match.encoding == "utf_8" and not match.bom  # large tables are worth not copying
+    data = (source.data if is_utf_8 else str(match).encode()).replace(b"\0", b"")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 

@@ -23,7 +23,7 @@ def workbook_rows(source: Source) -> tuple[list[Row], list[str]]:
 
     _check_extent(source)
     with reading(source.name, "spreadsheet"):
-        book = CalamineWorkbook.from_filelike(BytesIO(source.data))
+        book = CalamineWorkbook.from_filelike(BytesIO(source.data), load_merged_cells=False)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
         if not sheets:

@@ -25,7 +25,7 @@ def read(table: Table) -> Counts | None:
     # Each label is another clustering of the same reads, with fewer OTUs than the header names.
     chosen = _USUAL_LABEL if (labels == _USUAL_LABEL).any() else labels[0]
     rows = np.flatnonzero(labels == chosen)
-    counts = replace(counts, values=counts.values[rows], rows=[counts.rows[i] for i in rows], notes=())
+    counts = replace(counts.with_rows(rows), notes=())
     absent = counts.values.indices[np.isnan(counts.values.data)]
     note = f"The file holds {labels.nunique():,} clusterings. Read the one labelled {chosen!r}."
     return counts.with_features(np.bincount(absent, minlength=len(counts.columns)) < len(rows)).noting(note)
