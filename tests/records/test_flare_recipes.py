@@ -93,7 +93,7 @@ def test_from_simulated_records_to_the_risk_of_todays_patients(tmp_path):
     def figure(name):
         return pd.read_csv(next((tmp_path / "run" / "figures").glob(f"*{name}.csv")))
 
-    ratios = figure("lasso*odds-ratios").set_index("Predictor")["Odds ratio"]
+    ratios = figure("recipe2-odds-ratios").set_index("Predictor")["Odds ratio"]
     assert ratios.filter(regex="^age").item() < 1 < ratios.filter(regex="^wbc").prod()
     assert {"All rows", "subtype: CD", "subtype: UC"} <= set(figure("gini-importance")["Rows"])
 

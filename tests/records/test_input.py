@@ -47,12 +47,16 @@ def test_unusable_rows_are_counted_by_reason(records):
         "7,2015-01-01,CRP,<0.5,mg/dL",
     )
     append(records / "encounters.csv", "7,2015-01-05,pharmacy,")
+    append(records / "diagnoses.csv", "7,2015-01-05,,")
+    append(records / "medications.csv", "7,2015-01-05,prednisone,oraal,9", "7,2015-01-05,prednisone,IV,9")
     append(records / "patients.csv", "7,1970-06-15,male,white,,", ",1970-06-15,male,white,,")
     result = build_visits(records)
     assert {(table, reason): rows for table, reason, rows in result.unusable.to_numpy()} == {
         ("patients", "no patient id"): 1,
         ("patients", "repeated row"): 1,
         ("encounters", "unknown encounter type"): 1,
+        ("diagnoses", "no code"): 1,
+        ("medications", "unknown route"): 1,
         ("labs", "unknown patient"): 1,
         ("labs", "bad date"): 2,
         ("labs", "dated before birth"): 1,

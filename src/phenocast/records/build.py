@@ -107,7 +107,7 @@ def build_visits(
     if path:
         with table_writer(attrition_path(path)) as write_flow:
             write_flow(pa.Table.from_pandas(flow, preserve_index=False))
-    warnings = tuple(_warnings(events, task, flow, stated_end=end is not None))
+    warnings = tuple(_warnings(events, task, flow))
     for warning in warnings:
         log.warning(warning)
     tally = events.tally
@@ -141,7 +141,7 @@ def _rows(events: Events, rules: Rules, runner: Runner) -> Iterator[Rows]:
         yield from (done.pop(position) for position in range(len(wave)))
 
 
-def _warnings(events: Events, task: Task, flow: pd.DataFrame, stated_end: bool) -> Iterator[str]:
+def _warnings(events: Events, task: Task, flow: pd.DataFrame) -> Iterator[str]:
     tally = events.tally
     if 2 * (unsupplied := tally.dropped["medications", NO_SUPPLY]) > events.prescriptions:
         yield (
@@ -162,7 +162,7 @@ def _warnings(events: Events, task: Task, flow: pd.DataFrame, stated_end: bool) 
             f"No usable results were found for {listed(absent)}. Add any other names that they have here to "
             f"the task. Tests that it does not name were ignored.{tally.commonest('labs', NOT_NEEDED)}"
         )
-    if not stated_end and (quiet := events.quiet_days()) > 365:
+    if (quiet := events.quiet_days()) > 365:
         yield (
             f"The data are taken to end on {events.data_end}, but almost no encounters fall in the {quiet:,} "
             "days before. If the records were cut off earlier, give that date with --data-end."

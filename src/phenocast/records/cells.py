@@ -106,7 +106,7 @@ def numbers(batch: Batch, name: str) -> Array:
         return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     positions, cells = _encoded(column)  # 32-bit numbers come this way too, so that 4.1 stays 4.1
     plain = pc.match_substring_regex(cells, _PLAIN_NUMBER).fill_null(False)
-    if batch.decimal == "," or (batch.decimal is None and pc.any(pc.match_substring(cells, ",")).as_py()):
+    if batch.decimal == "," or pc.any(pc.match_substring(cells, ",")).as_py():
         plain = pa.repeat(False, len(cells))
     values = pc.if_else(plain, cells, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     others = pc.indices_nonzero(pc.and_not(cells.is_valid(), plain)).to_numpy()

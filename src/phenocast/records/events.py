@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from functools import cache
 from itertools import chain, pairwise, repeat
+from operator import not_
 
 import numpy as np
 import pyarrow as pa
@@ -130,6 +131,7 @@ class Events:
 
     def _diagnoses(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
         codes = meanings(self._vocabulary.code_sets, np.int64, batch["code"], batch["system"])
+        sieve.drop(_is_blank(batch["code"]), "no code")
         sieve.drop(codes == 0, NOT_NEEDED, batch["code"])
         return {"codes": codes, "encounter": _encounter_ids(batch)}
 
@@ -138,18 +140,20 @@ class Events:
         oral = meanings(self._is_oral, bool, batch["name"], batch["route"])
         supply = numbers(batch, "days_supply")
         supply = np.where(supply > 0, supply, 0.0)
+        sieve.drop(_is_blank(batch["name"]), "no name")
         sieve.drop(drugs == 0, NOT_NEEDED, batch["name"])
 
-        needs_supply, other_use = (
-            np.zeros_like(oral),
-            drugs & self._task.drug_bits(self._task.predictors.drugs) != 0,
-        )
+        # A row is lost only when no predictor or event can use it as it is.
+        usable = drugs & self._task.drug_bits(self._task.predictors.drugs) != 0
+        needs_route, needs_supply = np.zeros((2, len(batch)), dtype=bool)
         for event in self._task.events_of("prescription"):
-            matches = (drugs & self._task.drug_bits(event.drugs) != 0) & (oral | (not event.oral))
-            (needs_supply if event.min_days_supply else other_use)[matches] = True
-        needs_supply &= ~other_use
-        self.prescriptions += np.count_nonzero(needs_supply & sieve.kept)
-        sieve.drop(needs_supply & (supply == 0), NO_SUPPLY)
+            named = drugs & self._task.drug_bits(event.drugs) != 0
+            needs_route |= named & event.oral
+            (needs_supply if event.min_days_supply else usable)[named & (oral | (not event.oral))] = True
+        known_route = meanings(vocabulary.is_known_route, bool, batch["route"])
+        sieve.drop(needs_route & ~(known_route | needs_supply | usable), "unknown route", batch["route"])
+        self.prescriptions += np.count_nonzero(needs_supply & ~usable & sieve.kept)
+        sieve.drop(needs_supply & ~usable & (supply == 0), NO_SUPPLY)
         return {"drugs": drugs, "oral": oral, "supply": supply}
 
     def _labs(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
@@ -160,6 +164,7 @@ class Events:
         ranges = ranges.clip(1 - LARGEST, LARGEST - 1)
         lab, stated = labs.take(positions), numbers(batch, "value")
         value = stated * factor
+        sieve.drop(np.array([not test for test in tests]).take(positions), "no test")
         sieve.drop(lab == vocabulary.UNUSED, NOT_NEEDED, batch["test"])
         sieve.drop(~np.isfinite(stated), "no numeric value", batch["value"])
         sieve.drop(np.isnan(factor), "unknown unit", batch["test"], batch["unit"])
@@ -208,6 +213,10 @@ class Events:
                 "has_lab": self._first_lab[first:end] <= (self.data_end - EPOCH).days,
             }
         )
+
+
+def _is_blank(column: pa.Array) -> Array:
+    return meanings(not_, bool, column)
 
 
 def _encounter_ids(batch: Batch) -> pa.Array:

@@ -140,7 +140,7 @@ def _parquet_batches(
 def _plain_layout(where: str, head: bytes) -> Table | None:
     """The layout of a file that has its header on its first line, and whose lines can be told by a byte."""
     lines = head[: head.find(b"\n", _LAYOUT_BYTES) + 1]
-    if not lines or b"\0" in lines:
+    if not lines or b"\0" in lines or b"\r" in lines[: lines.find(b"\n") - 1]:
         return None
     table = read_table(Source(where, lines))
     return None if table.text is None or table.preamble else table

@@ -19,6 +19,7 @@ _ADVICE = {
     "unknown patient": "Write patient ids the same way in every file.",
     "bad date": "Write dates as year-month-day, such as 2024-01-31.",
     "unknown encounter type": "Use outpatient, inpatient, emergency or observation.",
+    "unknown route": "Write oral, or another usual route such as intravenous, inhaled or topical.",
     "unknown unit": "Add the unit and its factor to the lab's 'units' in the task.",
     "impossible value": "Check the units, and the lab's 'range' in the task.",
 }

@@ -40,6 +40,9 @@ _NOT_ORAL = re.compile(
     r"\b(cream|ointment|lotion|gel|topical|foam|enema|rectal|suppositor|ophthal|eye|otic|nasal|spray|inhal"
     r"|nebul|actuat|formoterol|inj|iv\b|im\b|intra|solu medrol|solu cortef|depo|succ)"
 )
+_OTHER_ROUTES = re.compile(
+    r"\b(sc|sq|pr|ih|inh|tp|top|td|neb|ou|od|os|nu)\b|cutan|derm|parenter|vagin|respir"
+)
 _SYSTEMS = {"icd9": r"(icd )?0?9\b", "icd10": r"(icd )?10\b", "snomed": r"snomed|sct"}
 _SHAPES = {"icd9": r"\d{3,5}|V\d{2,4}|E\d{3,4}", "icd10": r"[A-Z]\d[\dA-Z]{1,5}", "snomed": r"\d{6,18}"}
 _SPECIMEN = re.compile(r"^(serum|plasma) | (serum|plasma|blood|level)$")
@@ -90,8 +93,13 @@ def is_oral(name: str | None, route: str | None) -> bool:
     """By the route or, when there is none, unless the name tells of another form."""
     if is_missing(route):
         return not _NOT_ORAL.search(words(name))
-    said = words(route).replace("p o", "po")
+    said = re.sub(r"\bp(er)? os?\b", "po", words(route))
     return bool(_ORAL.intersection(said.split())) and not _NOT_ORAL.search(said)
+
+
+def is_known_route(route: str | None) -> bool:
+    said = words(route)
+    return is_oral(None, route) or bool(_NOT_ORAL.search(said) or _OTHER_ROUTES.search(said))
 
 
 def _bare_code(code: str) -> str:

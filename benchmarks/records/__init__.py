@@ -1,0 +1,1 @@
+"""Benchmarks of visit tables and the flare recipes."""
