@@ -10,7 +10,7 @@ from phenocast.stats.scored import Scored
 from phenocast.stats.venkatraman import venkatraman_paired
 
 PERMUTATIONS = 499
-_PERMUTED_ROWS = 10_000
+_PERMUTED_ROWS = 5000
 PERMUTED = (
     f"Venkatraman's test compares whole curves by {PERMUTATIONS} permutations of subjects, on the first "
     f"repeat and at most about {_PERMUTED_ROWS:,} samples."

@@ -126,12 +126,16 @@ def _calibration(performance: Performance) -> list[Finding]:
     faults = []
     if intercept.low > 0.2 or intercept.high < -0.2:
         faults.append(
-            f"too {'low' if intercept.estimate > 0 else 'high'} (intercept {intercept.text()}, ideally 0)"
+            f"too {'low' if intercept.estimate > 0 else 'high'} on average, with an intercept of "
+            f"{intercept.text()} where 0 is ideal"
         )
     if slope.low > 1.25 or slope.high < 0.8:
-        faults.append(f"too {'timid' if slope.estimate > 1 else 'extreme'} (slope {slope.text()}, ideally 1)")
+        faults.append(
+            f"too {'timid' if slope.estimate > 1 else 'extreme'}, with a slope of {slope.text()} where 1 is "
+            "ideal"
+        )
     message = (
-        f"The predicted probabilities are {' and '.join(faults)}. The ranking is unaffected. Recalibrate "
+        f"The predicted probabilities are {', and '.join(faults)}. The ranking is unaffected. Recalibrate "
         "before quoting them as risks; if only the prevalence differs, predict --prevalence does so."
     )
     return [Finding("miscalibrated", message)] if faults else []

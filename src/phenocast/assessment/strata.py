@@ -83,14 +83,16 @@ def _exhibits(name: str, noun: str, table: pd.DataFrame, winner: Performance) ->
 
 
 def _tests(winner: Performance, strata: dict[str, Levels], seed: int) -> list[Exhibit]:
-    """Unpaired tests between each column's two largest groups, where no subject is in both."""
+    """Unpaired tests between two groups of each column, where no subject is in both."""
     if not winner.scored.binary:
         return []
     rows = []
     for name, found in strata.items():
         pair = np.sort(np.argsort(-np.bincount(found.codes), kind="stable")[:2])
+        if found.binned:
+            pair = np.array([0, len(found.names) - 1 - (found.names[-1] == "missing")])
         both = winner.scored.pooled().where(np.isin(found.codes[winner.scored.row], pair))
-        if len(pair) < 2 or not len(both):
+        if len(set(pair)) < 2 or not len(both):
             continue
         sample = to_permute(both, seed)
         in_second = found.codes[sample.row] == pair[1]
@@ -104,5 +106,8 @@ def _tests(winner: Performance, strata: dict[str, Levels], seed: int) -> list[Ex
         groups = f"{name}: {found.names[pair[0]]} against {found.names[pair[1]]}"
         rows.append((groups, delong_unpaired(first, second).p, curves.p))
     table = pd.DataFrame(rows, columns=["Groups", "DeLong p", "Venkatraman p"])
-    caption = f"Unpaired tests between each column's two largest groups, clustered by subject. {PERMUTED}"
+    caption = (
+        "Unpaired tests between a column's two largest groups, or its lowest and highest third, clustered "
+        f"by subject. {PERMUTED}"
+    )
     return [Exhibit("subgroup-tests", "Do subgroups differ?", caption, table)] if rows else []

@@ -40,10 +40,11 @@ class Probe:
         self.stands_in = evaluation.recipes[best].costly
         self.recipe: Recipe = Forest(trees=200) if self.stands_in else evaluation.recipes[best]
         self.cohort = screening_sample(evaluation.cohort, _MOST_ROWS)
-        self._reuses_folds = self.cohort is evaluation.cohort and evaluation.folds.scheme in (
-            "cross-validation",
-            "columns",
+        roles, scheme = self.cohort.roles, evaluation.folds.scheme
+        mixes_batches = scheme == "cross-validation" or (
+            scheme == "columns" and roles.batch not in roles.folds
         )
+        self._reuses_folds = mixes_batches and self.cohort is evaluation.cohort
 
     @property
     def scope(self) -> str:

@@ -20,6 +20,7 @@ _FEW_VALUES = 8  # numbers with no more distinct values are codes
 class Levels(NamedTuple):
     codes: Array
     names: list[str]
+    binned: bool = False
 
 
 def column(cohort: Cohort, name: str) -> pd.Series:
@@ -42,19 +43,19 @@ def is_quantity(values: pd.Series) -> bool:
 
 def levels(values: pd.Series, n_bins: int = 4) -> Levels:
     """Quantities in equal bins and anything else by value. Missing is a level of its own."""
-    if is_quantity(values):
+    if binned := is_quantity(values):
         known = np.sort(values.dropna().to_numpy())
-        edges = np.unique(known[len(known) * np.arange(1, n_bins) // n_bins])
-        codes = np.where(values.isna(), -1, np.searchsorted(edges, values.to_numpy(), side="right"))
+        edges = np.unique(known[(len(known) - 1) * np.arange(1, n_bins) // n_bins])
+        codes = np.where(values.isna(), -1, np.searchsorted(edges, values.to_numpy()))
         ends = [_shown(edge) for edge in edges]
-        between = (f"{low} to under {high}" for low, high in pairwise(ends))
-        names = [f"under {ends[0]}", *between, f"{ends[-1]} or more"]
+        between = (f"over {low}, up to {high}" for low, high in pairwise(ends))
+        names = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
     else:
         codes, distinct = pd.factorize(values, sort=True)
         names = [_shown(value) for value in distinct]
     used, codes = np.unique(np.where(codes < 0, len(names), codes), return_inverse=True)
     names.append("missing")
-    return Levels(codes, [names[code] for code in used])
+    return Levels(codes, [names[code] for code in used], binned)
 
 
 def nameable(found: Levels, groups: Array) -> Array:
@@ -74,6 +75,14 @@ def class_subjects(cohort: Cohort) -> Array:
     """How many subjects have a sample of each class."""
     pairs = np.unique(cohort.groups * len(cohort.classes) + cohort.y)
     return np.bincount(pairs % len(cohort.classes), minlength=len(cohort.classes))
+
+
+def class_names(cohort: Cohort) -> list[str]:
+    """Names that can stand in a sentence: "1" and "yes" mean nothing without their column."""
+    bare = any(re.fullmatch(r"[^a-z]*|yes|no|y|n|true|false", name.lower()) for name in cohort.classes)
+    return [
+        f"{cohort.roles.target}={name}" if bare and cohort.roles.target else name for name in cohort.classes
+    ]
 
 
 def screening_sample(cohort: Cohort, most_rows: int = _SCREENED_ROWS) -> Cohort:

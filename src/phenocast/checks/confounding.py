@@ -8,7 +8,16 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from phenocast.arrays import Array
-from phenocast.checks.columns import Levels, column, crosstab, levels, name_matches, nameable, option
+from phenocast.checks.columns import (
+    Levels,
+    class_names,
+    column,
+    crosstab,
+    levels,
+    name_matches,
+    nameable,
+    option,
+)
 from phenocast.cohort import Cohort
 from phenocast.errors import listed
 from phenocast.findings import Finding
@@ -136,7 +145,9 @@ def _confounded(cohort: Cohort, found: Tracking) -> Finding:
         varying = 1 if table.shape[1] == 2 else np.ptp(shares[shown], axis=0).argmax()
         ends = shown[[shares[shown, varying].argmin(), shares[shown, varying].argmax()]]
         low, high = (f"{shares[end, varying]:.0%} ({found.levels.names[end]})" for end in ends)
-        message += f" The share of {cohort.classes[np.unique(cohort.y)[varying]]} runs from {low} to {high}."
+        message += (
+            f" The share of {class_names(cohort)[np.unique(cohort.y)[varying]]} runs from {low} to {high}."
+        )
     if found.name == cohort.roles.batch and found.auroc >= _RESTATES:
         advice = (
             "No analysis can tell such batches from the disease: it takes batches that hold both classes."

@@ -19,6 +19,7 @@ from phenocast.stats.metrics import auroc
 
 _PERFECT, _STRONG, _LEAD = 0.99, 0.9, 0.05
 _MOST_LEADERS = 3
+_MOST_FINDINGS = 8
 _AFTER_THE_EVENT = (
     "deaths?|dead|died|deceased|expired?|mortality|discharged?|outcome|follow(up)?|futime|s?los|"
     "relapsed?|censor(ed)?|label|target"
@@ -43,7 +44,7 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
     n_strong = sum(predictor.auroc >= _STRONG for predictor in ranked)
     runner_up = ranked[n_strong].auroc if n_strong < len(ranked) else 0.5
 
-    findings = []
+    findings, leaking = [], []
     for predictor in ranked:
         area, late = predictor.auroc, name_matches(predictor.name, _AFTER_THE_EVENT)
         size = f"Predictor {predictor.name!r} alone gives an AUROC of {area:.2f}"
@@ -68,9 +69,15 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
             f"{fact}. If it is not known at the time of prediction, or helps to define the outcome, {remedy}."
         )
         findings.append(Finding("suspicious-predictor", message, "leak" if leak else "warning"))
+        if leak:
+            leaking.append(predictor.name)
+    findings = sorted(findings, key=lambda finding: finding.severity != "leak")[:_MOST_FINDINGS]
+    if len(leaking) > 1 and not cohort.abundance:
+        message = f"To remove all {len(leaking)} likely leaks, run again with {option('--exclude', leaking)}."
+        findings.append(Finding("suspicious-predictor", message, "leak"))
     if cohort.abundance and rarest >= 10:
         findings += _taxon_findings(cohort.abundance, cohort.y, rarest)
-    return sorted(findings, key=lambda finding: finding.severity != "leak")[:10]
+    return findings
 
 
 def _measure(name: str, values: pd.Series, y: Array, groups: Array) -> _Predictor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenocast.checks.columns import class_subjects
+from phenocast.checks.columns import class_names, class_subjects
 from phenocast.cohort import Cohort
 from phenocast.findings import Finding
 from phenocast.stats.metrics import auroc
@@ -18,10 +18,9 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
     depth, findings = cohort.abundance.totals, []
     if shallow := int((depth < _FEWEST_READS).sum()):
         message = (
-            f"{shallow:,} of {len(cohort):,} samples have fewer than {_FEWEST_READS:,} reads (the lowest "
-            f"has {depth.min():,.0f}; the median is {np.median(depth):,.0f}). They were kept, but their "
-            "profiles are noisy. Remove them from the table if such samples would be sequenced again in "
-            "practice."
+            f"{shallow:,} of {len(cohort):,} samples fell below {_FEWEST_READS:,} reads (the lowest has "
+            f"{depth.min():,.0f}; the median is {np.median(depth):,.0f}). Such profiles are noisy, but were "
+            "kept. Remove them from the table if they would be sequenced again in practice."
         )
         findings.append(Finding("low-depth", message, "warning" if shallow > len(cohort) / 50 else "note"))
     subjects = class_subjects(cohort)
@@ -33,7 +32,7 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
             inside, outside = np.median(depth[cohort.y == code]), np.median(depth[cohort.y != code])
             message = (
                 f"Read depth tracks the outcome: alone it gives an AUROC of {area:.2f} (median "
-                f"{inside:,.0f} reads in {cohort.classes[code]}, {outside:,.0f} in the rest). Deeper "
+                f"{inside:,.0f} reads in {class_names(cohort)[code]}, {outside:,.0f} in the rest). Deeper "
                 "samples show more taxa, which a model can learn. Check whether the classes were sequenced "
                 "apart, and repeat on a rarefied table."
             )

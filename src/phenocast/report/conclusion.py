@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from phenocast.checks.columns import class_names
 from phenocast.report.content import ReportContent
 
 _GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.0, "only weakly"))
@@ -21,7 +22,7 @@ class Verdict:
 
 
 def verdict(content: ReportContent) -> Verdict:
-    assessment, classes = content.assessment, content.cohort.classes
+    assessment, classes = content.assessment, class_names(content.cohort)
     auroc, findings = assessment.corrected, content.ranked_findings
     if leaks := [finding.message for finding in findings if finding.severity == "leak"]:
         return Verdict("leak", "Do not trust this score yet: the outcome has probably leaked.", tuple(leaks))
@@ -66,17 +67,16 @@ def verdict(content: ReportContent) -> Verdict:
 
 def _score(content: ReportContent) -> str:
     assessment = content.assessment
-    estimate, low, high = assessment.corrected
     where = "On this external cohort" if content.external else "On subjects that it never saw"
     name = "AUROC" if len(content.cohort.classes) == 2 else "macro AUROC"
-    sentence = f"{where}, its {name} is {estimate:.2f} (95% interval {low:.2f} to {high:.2f})"
+    sentence = f"{where}, its {name} is {assessment.corrected.text().replace('(', '(95% interval ')}"
     if (n_recipes := len(assessment.performances)) > 1:
         sentence += f", after allowing for {assessment.best} being the best of {n_recipes} recipes"
     return f"{sentence}."
 
 
 def _in_plain_words(content: ReportContent) -> str:
-    metrics, classes = content.assessment.winner.metrics, content.cohort.classes
+    metrics, classes = content.assessment.winner.metrics, class_names(content.cohort)
     if len(classes) == 2:
         found, cleared = (100 * metrics[name].estimate for name in ("sensitivity", "specificity"))
         return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from phenocast.assessment import Assessment
+from phenocast.checks.columns import class_names
 from phenocast.cohort import Cohort
 from phenocast.exhibit import Exhibit
 from phenocast.findings import Finding
@@ -27,6 +28,12 @@ class ReportContent:
     @property
     def cohort(self) -> Cohort:
         return self.assessment.evaluation.cohort
+
+    @property
+    def class_counts(self) -> str:
+        """As in "120 control, 118 case"."""
+        counts = self.assessment.summary["cohort"]["classes"].values()
+        return ", ".join(f"{n:,} {name}" for n, name in zip(counts, class_names(self.cohort), strict=True))
 
     @property
     def external(self) -> bool:

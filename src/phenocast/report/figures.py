@@ -5,6 +5,7 @@ Margins are worked out from the labels' lengths, as matplotlib's layout passes w
 
 import io
 import re
+import textwrap
 import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -80,7 +81,9 @@ def _figure(exhibit: Exhibit) -> Figure:
     left, below, width, height = _frame(exhibit, [part for _, part in panels])
     if len(panels) > 1 and not has_rows(exhibit):
         width, height = (1.65, 1.4) if n_across == 3 else (2.4, 1.9)
-    above = 0.3 if exhibit.panel else 0.12
+    per_line = int((width + 0.3) / _CHARACTER)
+    titles = [textwrap.fill(shortened(title), per_line, max_lines=2, placeholder="…") for title, _ in panels]
+    above = 0.12 + _LINE * max(len(title.splitlines()) for title in titles)
     right = 0.75 if exhibit.kind == "image" or _needs_colour_bar(exhibit) else 0.15
     cell_width, cell_height = left + width + right, below + height + above
     total_width = n_across * cell_width
@@ -93,7 +96,7 @@ def _figure(exhibit: Exhibit) -> Figure:
     total_height = n_down * cell_height + footer
 
     figure = Figure((total_width, total_height))
-    for position, (title, part) in enumerate(panels):
+    for position, (_, part) in enumerate(panels):
         down, across = divmod(position, n_across)
         x, y = across * cell_width + left, total_height - down * cell_height - above - height
         axes = figure.add_axes(
@@ -102,7 +105,7 @@ def _figure(exhibit: Exhibit) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(4 if width < 2 else 6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4 if height < 2 else 6, steps=[1, 2, 5, 10]))
         coloured = MARKS[exhibit.kind](axes, exhibit, part, palette)
-        _finish(axes, exhibit, shortened(title, int((width + 0.3) / _CHARACTER)), first=across == 0)
+        _finish(axes, exhibit, titles[position], first=across == 0)
         # Fixed positions spare matplotlib from measuring every tick label.
         axes.xaxis.set_label_coords(0.5, (0.17 - below) / height)
         axes.yaxis.set_label_coords((0.15 - left) / width, 0.5)

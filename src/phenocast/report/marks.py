@@ -20,10 +20,11 @@ _GREY = "#999999"
 _FIXED = {"Treat all": _GREY, "Treat none": "#222222", "No single direction": _GREY, "Absent": _GREY}
 _BY_PREFIX = {"Higher points": _COLOURS[1], "Lower points": _COLOURS[0]}
 _SHADES = 7
+_LONGEST_LABEL = 52
 
 
-def shortened(label: object, most: int = 44) -> str:
-    text = str(label)
+def shortened(label: object) -> str:
+    text, most = str(label), _LONGEST_LABEL
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
@@ -81,9 +82,7 @@ class Palette:
             name = self.hue.partition(" (")[0]
             named = {f"{name}: {low}": named[0], f"{name}: {high}": named[_SHADES - 1]}
         marker = {} if self.as_lines else {"marker": "o", "markersize": 5, "linestyle": ""}
-        return [Line2D([], [], **style, **marker) for style in named.values()], [
-            shortened(n, 52) for n in named
-        ]
+        return [Line2D([], [], **style, **marker) for style in named.values()], [shortened(n) for n in named]
 
 
 def _line(axes: Any, exhibit: Exhibit, table: pd.DataFrame, palette: Palette) -> None:

@@ -61,11 +61,10 @@ def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
 def _data(content: ReportContent) -> str:
     cohort = content.cohort
     counts = content.assessment.summary["cohort"]
-    classes = ", ".join(f"{count:,} {name}" for name, count in counts["classes"].items())
     simulated = "simulated " * content.simulated
     return (
-        f"The analysis covered {len(cohort):,} {simulated}samples ({classes}) from {counts['subjects']:,} "
-        f"subjects, with {_predictors(content)}."
+        f"The analysis covered {len(cohort):,} {simulated}samples ({content.class_counts}) from "
+        f"{counts['subjects']:,} subjects, with {_predictors(content)}."
     )
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from phenocast.assessment.performance import METRICS
 from phenocast.exhibit import Exhibit
@@ -153,6 +154,11 @@ def _settings(config: Any, prefix: str = "") -> Iterable[tuple[str, str]]:
             yield f"{prefix}{name}", str(value)
 
 
+def _flags_as_code(text: str) -> Markup:
+    """Escaped text in which options such as --exclude are set as code, and never broken at a hyphen."""
+    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(text))))
+
+
 def _asset(name: str) -> str:
     return files("phenocast.report").joinpath("templates", name).read_text(encoding="utf-8")
 
@@ -163,4 +169,5 @@ def _template(name: str) -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["flags"] = _flags_as_code
     return environment.from_string(_asset(name))

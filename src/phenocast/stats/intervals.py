@@ -26,10 +26,11 @@ class Interval(NamedTuple):
     def shifted(self, by: float) -> "Interval":
         return Interval(*(float(np.clip(value + by, 0, 1)) for value in self))
 
-    def text(self, digits: int = 2, signed: bool = False) -> str:
-        """As in "0.81 (0.74 to 0.87)"."""
+    def text(self, digits: int | None = None, signed: bool = False) -> str:
+        """As in "0.81 (0.74 to 0.87)", with a third digit where two would hide the width."""
         if not np.isfinite(self.estimate):
             return "not defined"
+        digits = digits or (3 if self.high - self.low < 0.03 else 2)
         estimate, low, high = (f"{value:{'+' if signed else ''}z.{digits}f}" for value in self)
         return f"{estimate} ({low} to {high})" if np.isfinite(self.low) else estimate
 

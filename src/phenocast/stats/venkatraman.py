@@ -46,25 +46,33 @@ def venkatraman_unpaired(
     y, scores, in_second = np.asarray(y), np.asarray(scores), np.asarray(in_second, dtype=bool)
     prevalence = y.mean()
 
-    def staircase(values: Array, labels: Array) -> tuple[Array, Array, Array]:
-        """From zero up through the distinct values: the pooled share passed, and the share misclassified."""
-        position = np.unique(values, return_inverse=True)[1] + 1
-        cases = prevalence * np.bincount(position, labels).cumsum() / labels.sum()
-        controls = (1 - prevalence) * np.bincount(position, 1 - labels).cumsum() / (1 - labels).sum()
-        return position, cases + controls, cases + 1 - prevalence - controls
+    def masses(side: Array) -> tuple[Array, Array]:
+        """Each row's weight as a case and as a control, which give its set the pooled prevalence."""
+        labels = y[side]
+        return prevalence * labels / labels.sum(), (1 - prevalence) * (1 - labels) / (1 - labels).sum()
 
-    # Sets differ in size and prevalence, so ranks are exchangeable only on this common scale.
+    # Sets differ in size and prevalence, so ranks are exchangeable only as shares of the pooled mixture.
     common = np.empty(len(y))
     for side in (~in_second, in_second):
-        position, passed, _ = staircase(scores[side], y[side])
-        common[side] = (passed[position] + passed[position - 1]) / 2
+        position = np.unique(scores[side], return_inverse=True)[1]
+        mass = np.bincount(position, np.add(*masses(side)))
+        common[side] = (mass.cumsum() - mass / 2)[position].round(12)
+    order = np.argsort(common)
+
+    def staircase(side: Array) -> tuple[Array, Array, float]:
+        """At each distinct score, the share passed and the share misclassified; and the first row's share."""
+        rows = order[side[order]]
+        ends = np.flatnonzero(np.diff(common[rows], append=np.inf))
+        cases, controls = (np.append(0, mass.cumsum()[ends]) for mass in masses(rows))
+        passed = cases + controls
+        return passed, cases + 1 - prevalence - controls, passed[1] / (ends[0] + 1)
 
     def distance(second: Array) -> float:
-        curves = [staircase(common[side], y[side]) for side in (~second, second)]
-        start = max(passed[1] / (position == 1).sum() for position, passed, _ in curves)
-        grid = np.maximum(np.sort(np.concatenate([passed for _, passed, _ in curves])), start)
-        errors = [np.interp(grid, passed, wrong) for _, passed, wrong in curves]
-        return float(np.trapezoid(np.abs(errors[0] - errors[1]), grid))
+        (x_1, wrong_1, start_1), (x_2, wrong_2, start_2) = staircase(~second), staircase(second)
+        grid = np.maximum(np.sort(np.append(x_1, x_2), kind="stable"), max(start_1, start_2))
+        return float(
+            np.trapezoid(np.abs(np.interp(grid, x_1, wrong_1) - np.interp(grid, x_2, wrong_2)), grid)
+        )
 
     subject = _subjects(groups, y, common, in_second)
     side = np.bincount(subject, in_second) > 0
