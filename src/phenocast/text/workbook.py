@@ -23,9 +23,10 @@ def workbook_rows(source: Source) -> tuple[list[Row], list[str]]:
 
     _check_extent(source)
     with reading(source.name, "spreadsheet"):
-        book = CalamineWorkbook.from_filelike(BytesIO(source.data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(BytesIO(source.data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+        sheets = [sheet for sheet in loaded if sheet.height]
         if not sheets:
             raise InputError(f"{source.name} is empty. Export it again.")
         chosen = max(sheets, key=lambda sheet: sheet.height * sheet.width)
