@@ -158,6 +158,11 @@ def test_a_bad_table_is_refused_with_its_cause(save, counts, metadata, spoil, ca
         read_cohort(save("t.csv", spoil(counts).to_csv()), metadata, target="label")
 
 
+def test_counts_with_points_between_thousands_are_not_taken_for_fractions(save, either_parser):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_cohort(save("t.csv", "feature_id;A;B\nOtu1;1.802;950\nOtu2;0;12.040\n"))
+
+
 def test_a_table_without_its_metadata_asks_for_it(counts):
     with pytest.raises(InputError, match="--metadata"):
         read_cohort(counts, target="label")

@@ -130,8 +130,9 @@ def test_metaphlan_profiles_in_a_folder_or_a_zip(save, tmp_path):
         read_cohort(tmp_path / "profiles")
 
 
-def test_a_kraken_report_counts_each_read_once(save):
-    cohort = read_cohort(save("A.kraken2.report.txt", KRAKEN))
+@pytest.mark.parametrize("report", [KRAKEN, "Run 4\r\n" + KRAKEN.replace("\t", ";").replace("\n", "\r\n")])
+def test_a_kraken_report_counts_each_read_once(save, report):
+    cohort = read_cohort(save("A.kraken2.report.txt", report))
     assert as_dict(cohort) == {
         "A": {"d__Bacteria": 5, "g__Blautia": 20, "s__Blautia obeum": 40, "s__Catabacter hongkongensis": 25}
     }

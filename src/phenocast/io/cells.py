@@ -41,6 +41,10 @@ def _scanned(table: Table, numeric: Array, labelled: list[int]) -> Cells:
     assert table.text is not None
     places = np.full(len(table.names), LABEL, dtype=np.int32)
     places[numeric] = np.arange(len(numeric))
+    if table.decimal is None:
+        # The kernel keeps whole numbers to itself, and only beside those does 1.234 show as unclear.
+        first = [row[i] for row in table.head for i in numeric[:100] if i < len(row)]
+        to_numbers(pd.Series(first, dtype="str"), None, table.name)
     blocks: list[sparse.csr_array] = []
     labels, unread = [], None
     for block in scan(table.text, places, table.decimal):

@@ -72,7 +72,7 @@ def best_link(samples: Sequence[str], sheet: Sheet, column: str | None = None) -
 
 
 def no_match(table: str, sides: Sequence[Iterable[str]], sheet: Sheet, column: str) -> InputError:
-    seen = " and ".join(listed(map(shortened, side), 3) for side in sides)
+    seen = ", and on its other side ".join(listed(map(shortened, side), 3) for side in sides)
     return InputError(
         f"No sample id of {table} is in {sheet.name}. The table has {seen}; the metadata's column "
         f"{column!r} has {listed(as_text(sheet.cells[column]).dropna(), 3)}. Spell the ids alike, or name "

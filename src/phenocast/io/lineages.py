@@ -16,9 +16,9 @@ _NO_NAME = re.compile(
     r"|(unclassified|uncultured|unidentified|unassigned|unknown|ambiguous)([ _].*)?|",
     re.I,
 )
-_BINOMIAL = re.compile(r"(\[?(?:Candidatus[ _])?[A-Z][a-z]{3,}\]?)[ _](?:[a-z]{4,}|sp\b|sp_)")
+_BINOMIAL = re.compile(r"(\[?(?:Candidatus[ _])?[A-Z][a-z]{3,}\]?)[\s_](?:[a-z]{4,}|sp\b|sp_)")
 _LATIN_BINOMIAL = re.compile(
-    r"\[?(Candidatus[ _])?[A-Z][a-z]{2,}(a|us|um|er|es|[ai]s|io|x|ae)\]?[ _]"
+    r"\[?(Candidatus[ _])?[A-Z][a-z]{2,}(a|us|um|er|es|[ai]s|io|x|ae)\]?[\s_]"
     r"([a-z]{3,}(a|ae|i|[iue]s|um|[ae]ns|er|ale|ile)|sp|unclassified)(\b|_)"
 )
 _SURE_TAXON = re.compile(

@@ -12,7 +12,7 @@ from phenocast.io.sheet import Sheet
 from phenocast.io.wording import counted
 from phenocast.text import as_text, to_dates, to_numbers
 
-_ANSWERS = {"yes", "no", "y", "n", "true", "false", "case", "control", "patient", "healthy"}
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "case", "control", "healthy", "0", "1"}
 
 
 def roles_of(sheet: Sheet, options: Options, id: str | None) -> Roles:

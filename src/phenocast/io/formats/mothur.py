@@ -20,7 +20,7 @@ def read(table: Table) -> Counts | None:
     counts = read_counts(table, described=[ends["label"], ends["group"], size], ids=ends["group"])
     labels = counts.details[ends["label"]]
     counts = replace(counts, format="mothur shared", oriented=True, details=pd.DataFrame())
-    if labels.nunique() < 2:
+    if labels.nunique() < 2 or len(set(counts.rows)) == len(counts.rows):
         return counts
     # Each label is another clustering of the same reads, with fewer OTUs than the header names.
     chosen = _USUAL_LABEL if (labels == _USUAL_LABEL).any() else labels[0]

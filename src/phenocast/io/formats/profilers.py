@@ -46,10 +46,10 @@ def read_bracken(table: Table) -> Counts | None:
     if "newestreads" in names:
         counts = _single(table, "Bracken", names["name"], names["newestreads"])
     else:
-        fractions = [name for name in table.names if name.lower().endswith("_frac")]
+        fractions = [name for name in table.names if name_key(name).endswith("frac")]
         counts = _features_in_rows(table, "Bracken", names["name"], ignored=fractions)
         counts = replace(
-            counts, rows=[without_suffixes(re.sub("(?i)_num$", "", name)) for name in counts.rows]
+            counts, rows=[without_suffixes(re.sub("(?i).num$", "", name)) for name in counts.rows]
         )
     level = table.head[0][table.names.index(names["taxonomylvl"])].lower()
     if level in ("p", "c", "o", "f", "g"):

@@ -18,6 +18,7 @@ from phenocast.schema import Column, Schema
 
 LEAST_FIT = 0.5  # a table whose median sample fits worse than this is refused
 _ENOUGH_SAMPLES = 10  # to tell an odd table from an odd sample
+_FEW_LEVELS = 10
 _MOST = 0.9
 
 
@@ -192,7 +193,7 @@ def _clinical_fit(schema: Schema, profile: Profile, cohort: Cohort, X: Matrix, d
 
 def _check_column(column: Column, position: int, profile: Profile, values: Array, cohort: Cohort) -> None:
     """Refuse a column that is coded or measured in another way throughout."""
-    if column.type == "category" and len(column.levels) <= _ENOUGH_SAMPLES and np.mean(values < 0) > _MOST:
+    if column.type == "category" and 1 < len(column.levels) <= _FEW_LEVELS and np.mean(values < 0) > _MOST:
         found = listed(cohort.clinical[column.name].dropna().unique(), 4)
         raise InputError(
             f"Column {column.name!r} holds {found}, but the model was trained on {listed(column.levels)}. "
