@@ -59,10 +59,11 @@ class Design(NamedTuple):
 
 
 RECIPES = {"ridge": ClosedFormRidge(), "forest": Forest(trees=100)}
-# The effects give a true AUROC of about 0.75 at 100 subjects.
+# At 100 subjects the effects give a true AUROC of about 0.75, but for the last, which is near the ceiling.
 DESIGNS = [
     *(Design("ridge", n, repeated, e) for n in (100, 500) for repeated in (False, True) for e in (0.45, 0.0)),
     *(Design("forest", 100, False, effect) for effect in (0.5, 0.0)),
+    Design("ridge", 100, False, 0.85),
 ]
 
 
@@ -120,9 +121,7 @@ def main() -> None:
     rows = {}
     for design in DESIGNS:
         samples = "repeated samples" if design.repeated else "one sample each"
-        name = (
-            f"{design.model}, {design.subjects} subjects, {samples}, {'signal' if design.effect else 'null'}"
-        )
+        name = f"{design.model}, {design.subjects} subjects, {samples}, effect {design.effect:g}"
         for method, figures in store.get(name, lambda design=design: measure(design)).items():
             rows[method, name] = figures
     print(pd.DataFrame(rows).T.sort_index().to_string())

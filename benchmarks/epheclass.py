@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.harness import Store, parser
 from phenocast.cohort import Cohort
-from phenocast.evaluation.folds import holdout_folds
+from phenocast.evaluation.folds import Folds, holdout_folds
 from phenocast.evaluation.loop import evaluate
 from phenocast.io import read_cohort
 from phenocast.recipes.epheclass import Epheclass
@@ -39,12 +39,16 @@ def deep_samples(data: Path, name: str) -> Cohort:
     return cohort.take(np.flatnonzero(cohort.abundance.totals >= Epheclass().min_depth))
 
 
-def measure(data: Path, name: str, unit: str, split: int, recipe: Epheclass) -> dict[str, Any]:
-    """One split's test AUROC for each count and model, and DES-P's scores at the paper's count."""
+def split_by(data: Path, name: str, unit: str) -> tuple[Cohort, Folds]:
     cohort = deep_samples(data, name)
     if unit == "sample":
         cohort = replace(cohort, subjects=cohort.sample_ids)
-    folds = holdout_folds(cohort, 0.3, SPLITS)
+    return cohort, holdout_folds(cohort, 0.3, SPLITS)
+
+
+def measure(data: Path, name: str, unit: str, split: int, recipe: Epheclass) -> dict[str, Any]:
+    """One split's test AUROC for each count and model, and DES-P's scores at the paper's count."""
+    cohort, folds = split_by(data, name, unit)
     one = replace(folds, folds=(folds.folds[split],))
     result = evaluate(cohort, {"epheclass": recipe}, one).results["epheclass"][0]
     y, details = cohort.y[result.rows], result.details
@@ -55,8 +59,7 @@ def measure(data: Path, name: str, unit: str, split: int, recipe: Epheclass) -> 
         "chosen_auroc": round(auroc(y, result.probabilities), 4),
     }
     if unit == "sample" and PAPER_COUNT in by_count:
-        scores = by_count[PAPER_COUNT][MODELS.index("DES-P")]
-        record |= {"truth": "".join(map(str, y)), "per_mille": np.rint(1000 * scores).astype(int).tolist()}
+        record["per_mille"] = np.rint(1000 * by_count[PAPER_COUNT][MODELS.index("DES-P")]).astype(int).tolist()
     return record
 
 
@@ -89,14 +92,13 @@ def main() -> None:
 
     print(f"\nBalancing on gevers: DES-P at {PAPER_COUNT} features, and Venkatraman's p against CutMix")
     cutmix = sweeps["gevers", "sample"]
+    cohort, folds = split_by(arguments.data, "gevers", "sample")
     print(f"cutmix: {table(cutmix)['DES-P'].xs(PAPER_COUNT, level='features').mean():.3f}")
     for balance in ("downsample", "none"):
         records = run(balance, "gevers", "sample", counts=PAPER_COUNT, balance=balance)
         tests = [
-            venkatraman_paired(
-                np.array(list(ours["truth"]), dtype=int), ours["per_mille"], other["per_mille"]
-            )
-            for ours, other in zip(cutmix, records, strict=True)
+            venkatraman_paired(cohort.y[fold.test], ours["per_mille"], other["per_mille"])
+            for fold, ours, other in zip(folds, cutmix, records, strict=True)
         ]
         print(f"{balance}: {table(records)['DES-P'].mean():.3f}, p {[round(test.p, 2) for test in tests]}")
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from benchmarks import harness
 from phenocast.evaluation.folds import cross_validation
@@ -33,9 +33,9 @@ def scores(visits: pd.DataFrame, recipe: str, settings: dict, subject: str) -> d
     ).predictions()
     folds = [roc_auc_score(fold["truth"], fold["probability"]) for _, fold in predictions.groupby("fold")]
     return {
-        "auroc": round(np.mean(folds), 3),
+        "auroc": round(float(np.mean(folds)), 3),
         "folds": np.round(folds, 3).tolist(),
-        "brier": round(np.mean((predictions["truth"] - predictions["probability"]) ** 2), 4),
+        "brier": round(float(brier_score_loss(predictions["truth"], predictions["probability"])), 4),
     }
 
 

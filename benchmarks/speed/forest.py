@@ -18,9 +18,9 @@ from phenocast.models import ForestClassifier
 TREES: dict[str, tuple[int, dict[str, int]]] = {
     "metaml-ibd": (500, {}),
     "metaml-t2d": (500, {}),
-    "gevers": (500, {"ranger": 100, "scikit-learn-intelex": 200}),
-    "cardio": (100, {"scikit-learn": 25, "ranger": 25}),
-    SIMULATED: (50, {"scikit-learn": 4, "ranger": 4}),
+    "gevers": (500, {"ranger": 50, "scikit-learn-intelex": 150}),
+    "cardio": (100, {"scikit-learn": 20, "ranger": 10}),
+    SIMULATED: (40, {"scikit-learn": 2, "ranger": 2}),
 }
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -60,3 +62,14 @@ def test_no_trees_leave_the_offset():
 def test_a_matrix_that_is_too_narrow_is_refused(grown):
     with pytest.raises(ValueError, match="column 3"):
         converted(grown[0]).apply(np.zeros((1, 3)))
+
+
+@pytest.mark.parametrize(
+    ("field", "wrong"), [("left", 0), ("left", 10**6), ("left", 3), ("feature", -2), ("starts", 1)]
+)
+def test_damaged_arrays_are_refused(grown, field, wrong):
+    trees = converted(grown[0])
+    damaged = getattr(trees, field).copy()
+    damaged[0] = wrong
+    with pytest.raises(ValueError, match="do not describe trees"):
+        replace(trees, **{field: damaged})

@@ -108,6 +108,6 @@ def test_exhibits_show_the_sweep_the_comparisons_and_the_planted_taxa():
     assert len(sweep) == 2 * 2 * 9
     assert sweep.query("Model == 'DES-P'")["AUROC"].min() > 0.9
     assert len(comparisons) == 2 * 8 and comparisons["p"].between(0, 1).all()
-    assert set(taxa["Lineage"][:2]) == {"Bacteria;otu3", "Bacteria;otu11"}
+    assert set(taxa["Lineage"][:2]) == {"Bacteria; otu3", "Bacteria; otu11"}
     assert taxa["Selection frequency"][:2].tolist() == [1, 1]
     assert "DES-P" in recipe.describe(final.plan)

@@ -154,7 +154,8 @@ def _recipe_exhibits(evaluation: Evaluation, X: Any) -> list[Exhibit]:
     exhibits = []
     for number, (label, recipe) in enumerate(evaluation.recipes.items(), 1):
         final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
-        for exhibit in recipe.exhibits(Fitted(final.estimator, final.plan, evaluation.cohort, X, details)):
+        fitted = Fitted(final.estimator, final.plan, evaluation.cohort, X, details, final.form)
+        for exhibit in recipe.exhibits(fitted):
             marked = replace(
                 exhibit, name=f"recipe{number}-{exhibit.name}", title=f"{label}: {exhibit.title}"
             )

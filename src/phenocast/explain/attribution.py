@@ -22,7 +22,7 @@ Method = Literal["trees", "linear", "sampled", "gradients"]
 Contributions = tuple[Array, Array]  # rows x columns x outputs, and the base value as rows x outputs
 
 _SECONDS_PER_CELL = 6e-8  # to prepare, credit and summarise one feature of one row
-_SECONDS_PER_TREE_STEP = 5e-10
+_SECONDS_PER_TREE_STEP = 7e-10
 
 
 @dataclass(frozen=True)

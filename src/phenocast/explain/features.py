@@ -101,5 +101,5 @@ def _taxon_label(feature: str, lineage: str) -> str:
     if "|" in feature or ";" in feature:
         return name
     if name in feature.replace("_", " "):
-        return feature.replace("_", " ") if "__" not in feature else name
+        return name if "__" in feature or name == feature.replace("_", " ") else feature
     return f"{name} ({feature if len(feature) <= 16 else feature[:12] + '…'})"

@@ -33,7 +33,7 @@ class TreeShap:
         self.scores_output = np.zeros((trees.n_trees, n_outputs), dtype=np.bool_)
         means = np.zeros(n_outputs)
         nodes = (trees.starts, trees.feature, trees.left, trees.value, trees.cover)
-        scratch = np.empty((2, sizes.max(initial=0)))
+        scratch = np.zeros((2, sizes.max(initial=0)))
         _survey(*nodes, scratch, last_user, self.depths, self.n_points, self.scores_output, means)
         self.base = means / trees.divisor + trees.offset
         self.columns = np.flatnonzero(last_user >= 0)

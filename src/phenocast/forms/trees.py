@@ -54,6 +54,20 @@ class Trees(Form):
     offset: Array
     divisor: float = 1.0  # a forest's number of trees
 
+    def __post_init__(self) -> None:
+        """Kernels do not check bounds, and these arrays may come from a file."""
+        n_nodes, sizes = len(self.feature), np.diff(self.starts)
+        vectors = (self.feature, self.threshold, self.left, self.missing_left, self.cover, self.gain)
+        if not (
+            all(vector.shape == (n_nodes,) for vector in vectors)
+            and self.value.shape == (n_nodes, len(self.offset))
+            and (self.starts.dtype, self.feature.dtype, self.left.dtype) == (np.int64, np.int32, np.int32)
+            and (self.starts[0], self.starts[-1]) == (0, n_nodes)
+            and (sizes > 0).all()
+            and _are_trees(self.starts, self.feature, self.left, np.empty(sizes.max(initial=0) + 2, np.uint8))
+        ):
+            raise ValueError("These arrays do not describe trees.")
+
     @classmethod
     def from_nodes(cls, trees: Sequence[Nodes], offset: Array, divisor: float = 1.0) -> Self:
         """Lay out another library's trees. `offset` has an entry per output."""
@@ -105,9 +119,8 @@ class Trees(Form):
         return np.bincount(self.feature + 1, self.gain, minlength=n_inputs + 1)[1:]
 
     def check_width(self, X: Matrix) -> None:
-        """Kernels do not check bounds, so a matrix that is too narrow has to be refused first."""
-        if X.shape[1] <= self.feature.max(initial=0):
-            raise ValueError(f"The trees read column {self.feature.max()}, but there are only {X.shape[1]}.")
+        if X.shape[1] <= (last := self.feature.max(initial=0)):
+            raise ValueError(f"The trees read column {last}, but there are only {X.shape[1]}.")
 
     def _sums(
         self,
@@ -162,6 +175,25 @@ def _siblings_together(tree: Nodes) -> Nodes:
         threshold=np.where(inner, tree.threshold, 0),
         gain=np.where(inner, tree.gain, 0),
     )
+
+
+@kernel(_nrt=False)
+def _are_trees(starts: Array, feature: Array, left: Array, has_parent: Array) -> bool:
+    """Whether all children follow their parent within its tree, and have no other parent."""
+    for tree in range(len(starts) - 1):
+        root, size, faults = starts[tree], starts[tree + 1] - starts[tree], 0
+        for node in range(size):
+            has_parent[node] = 0
+        for node in range(size):
+            splits, child = feature[_u(root + node)] != LEAF, left[_u(root + node)]
+            fits = splits & (feature[_u(root + node)] >= 0) & (node < child) & (child < size - 1)
+            at = _u(child * fits)
+            faults |= splits & ((fits == 0) | has_parent[at] | has_parent[at + _u(1)])
+            has_parent[at] |= fits
+            has_parent[at + _u(1)] |= fits
+        if faults:
+            return False
+    return True
 
 
 @kernel(_nrt=False)

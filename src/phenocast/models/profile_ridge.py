@@ -87,7 +87,7 @@ class ProfileRidge(Classifier):
         return fit_of_row, training.astype(np.float32)
 
     def _standardised(self, X: Array, n_taxa: int) -> tuple[Form, Array, Array, Array]:
-        """The form that makes the columns, their z-scores in single precision, and their means and spreads."""
+        """The form that makes the columns, their single-precision z-scores, their means and spreads."""
         proportions, covariates = X[:, :n_taxa].astype(np.float32), X[:, n_taxa:]
         present = proportions[proportions > 0]
         pseudocount = float(np.quantile(present, _PSEUDOCOUNT_QUANTILE)) if len(present) else 1.0

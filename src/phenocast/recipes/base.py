@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from phenocast.arrays import Array, Matrix
 from phenocast.cohort import Cohort, Kind
 from phenocast.exhibit import Exhibit
+from phenocast.forms.base import Form
 from phenocast.schema import Schema
 from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
@@ -44,6 +45,7 @@ class Fitted:
     cohort: Cohort
     X: Matrix
     fold_details: list[dict[str, Array]]  # each also has "rows": its test rows, as positions in the cohort
+    form: Form | None = None  # the estimator's form followed by its calibration
 
 
 class Recipe(BaseModel):

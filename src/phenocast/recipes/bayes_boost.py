@@ -64,10 +64,13 @@ class BayesBoost(Recipe):
         rounds, step = (8, 0.6) if plan.effort == "quick" else (30, 0.25)
         if plan.effort == "paper" or (plan.effort == "standard" and len(plan.schema.names) <= _NARROW):
             step = 0.09
+        # Held back by large leaves: a ranker that overfits would find weak features harmful, and drop them.
         ranker = BoostedClassifier(
             "xgboost",
             rounds,
-            min(5 / rounds, 0.4),
+            learning_rate=min(6 / rounds, 0.4),
+            max_depth=3,
+            min_samples_leaf=plan.n_rows**0.5 / 2,
             reg_lambda=10,
             early_stopping=False,
             random_state=plan.seed,

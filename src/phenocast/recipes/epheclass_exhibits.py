@@ -97,7 +97,7 @@ def _taxa(fitted: Fitted) -> Exhibit:
     table = pd.DataFrame(
         {
             "Feature": np.array(schema.names)[columns],
-            "Lineage": lineages[columns],
+            "Lineage": ["; ".join(filter(None, lineage.split(";"))) for lineage in lineages[columns]],
             **dict(zip(("Forest rank", "SVM rank", "Logistic rank"), ranks, strict=True)),
             "Selection frequency": chosen.mean(),
         }

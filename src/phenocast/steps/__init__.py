@@ -14,6 +14,7 @@ __getattr__, __all__ = lazy_exports(
         "image": ["FeatureImage"],
         "sphere": ["PrincipalGeodesics"],
         "eliminate": ["ConsensusSelector", "elimination_order"],
+        "taxonomy": ["CladeSums", "Taxonomy"],
         "cutmix": ["CutMix"],
         "keep": ["DropIncomplete", "KeepColumns"],
         "select": ["CorrelationFilter", "RecursiveElimination"],

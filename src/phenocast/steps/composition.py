@@ -59,11 +59,15 @@ class TaxonFilter(Step):
 
 
 class Log(Step):
-    """Natural log of proportions. The default pseudocount is a low quantile of the non-zero ones."""
+    """Natural log of proportions. The default pseudocount is a low quantile of the non-zero ones.
 
-    def __init__(self, pseudocount: float | None = None, quantile: float = 0.05) -> None:
+    `digits` rounds that quantile to so many significant digits, for a formula that people will copy.
+    """
+
+    def __init__(self, pseudocount: float | None = None, quantile: float = 0.05, digits: int = 17) -> None:
         self.pseudocount = pseudocount
         self.quantile = quantile
+        self.digits = digits
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self.form_ = Rescale("log", self._pseudocount(X))
@@ -75,7 +79,7 @@ class Log(Step):
             return self.pseudocount
         values = X.data if sparse.issparse(X) else X
         present = values[values > 0]
-        return float(np.quantile(present, self.quantile)) if len(present) else 1.0
+        return float(f"{np.quantile(present, self.quantile):.{self.digits}g}") if len(present) else 1.0
 
 
 class CLR(Log):
