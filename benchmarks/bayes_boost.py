@@ -39,7 +39,7 @@ def paper_table(data: Path, name: str) -> Cohort:
 
 @cache
 def selection(data: Path, name: str, seed: int) -> tuple[Any, Cohort, Cohort]:
-    """The recipe with XGBoost, fitted on 70%. These tables have no gaps, so its selection serves every learner."""
+    """The recipe with XGBoost, fitted on 70%. With no gaps to fill, its selection serves every learner."""
     cohort = paper_table(data, name)
     training, testing = (cohort.take(rows) for rows in seventy_thirty(cohort, seed))
     return fit_recipe(BayesBoost(**SETTINGS[name]), training, seed), training, testing

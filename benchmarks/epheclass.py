@@ -59,7 +59,9 @@ def measure(data: Path, name: str, unit: str, split: int, recipe: Epheclass) -> 
         "chosen_auroc": round(auroc(y, result.probabilities), 4),
     }
     if unit == "sample" and PAPER_COUNT in by_count:
-        record["per_mille"] = np.rint(1000 * by_count[PAPER_COUNT][MODELS.index("DES-P")]).astype(int).tolist()
+        record["per_mille"] = (
+            np.rint(1000 * by_count[PAPER_COUNT][MODELS.index("DES-P")]).astype(int).tolist()
+        )
     return record
 
 

@@ -1,4 +1,4 @@
-"""Five public clinical tables, uncleaned, with fixed folds. Every side of a comparison reads them from here."""
+"""Five public clinical tables, uncleaned, with fixed folds. Both sides of a comparison read them here."""
 
 from pathlib import Path
 

@@ -31,7 +31,7 @@ def metric_tables(performances: dict[str, Performance], classes: tuple[str, ...]
     """All metrics by recipe, and by class for the first recipe."""
 
     def table(sources: dict[str, tuple[Performance, str]]) -> pd.DataFrame:
-        rows = [{"Metric": title} for title in METRICS.values()]
+        rows: list[dict[str, float | str]] = [{"Metric": title} for title in METRICS.values()]
         for heading, (performance, suffix) in sources.items():
             rows = [
                 row | columns(heading, performance.metrics[name + suffix])

@@ -72,10 +72,10 @@ def _refine(
         if not len(missing):
             continue
         projected = np.zeros(rank)
-        for j in range(n_columns):
-            value = rows[i, j]
+        for column in range(n_columns):
+            value = rows[i, column]
             for k in range(rank):
-                projected[k] += value * basis[j, k]
+                projected[k] += value * basis[column, k]
         for _ in range(n_rounds):
             largest = 0.0
             for position, j in enumerate(missing):

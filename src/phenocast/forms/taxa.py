@@ -1,5 +1,6 @@
 """Column maps for taxa: sums along the taxonomy, and proportions on several scales at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ class Profile(Form):
 
     def at_precision(self, proportions: Array) -> Array:
         """The outputs, in the floating-point type of the inputs."""
-        functions = {
+        functions: dict[str, Callable[[Array], Array]] = {
             "log": lambda x: np.log(1 + x / self.pseudocount),
             "presence": lambda x: (x > 0).astype(x.dtype),
             "fourth root": lambda x: np.sqrt(np.sqrt(x)),

@@ -156,7 +156,7 @@ def dense_blocks(X: Matrix, step: int = 2048) -> Iterator[tuple[int, Array]]:
         X, step = X.tocsr(), int(np.clip(_BLOCK_CELLS // max(n_columns, 1), 16, step))
     for first in range(0, n_rows, step):
         block = dense(X if n_rows <= step else X[first : first + step])
-        yield first, np.require(block, requirements="CW")
+        yield first, np.require(block, requirements=["C", "W"])
 
 
 def _siblings_together(tree: Nodes) -> Nodes:

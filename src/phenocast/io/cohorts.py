@@ -86,8 +86,15 @@ def read_for_model(
     every sample is kept. The abundances keep their own features until `matching.match` aligns them.
     """
     inputs = [tables] if isinstance(tables, str | os.PathLike | pd.DataFrame) else list(tables)
-    fixed = {"kind": schema.kind, "rank": schema.rank, "features": (), "exclude": (), "categorical": ()}
-    given = Options.of(**options | fixed | {"covariates": [column.name for column in schema.columns]})
+    fixed: dict[str, Any] = {
+        "kind": schema.kind,
+        "rank": schema.rank,
+        "features": (),
+        "exclude": (),
+        "categorical": (),
+    }
+    fixed["covariates"] = [column.name for column in schema.columns]
+    given = Options.of(**options | fixed)
     found = [table for source in inputs for table in open_tables(source)]
     if not found:
         raise InputError("No table was given. Name at least one file.")
@@ -139,7 +146,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         abundance=block,
         clinical=clinical,
         metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
-        outcome=classes and classes.codes,
+        outcome=classes.codes if classes else None,
         classes=classes.names if classes else (),
         class_values=classes.values if classes else (),
         batches=batches,

@@ -102,4 +102,4 @@ def _is_cumulative(counts: Counts, parents: Array) -> bool:
     excess = values[members.row, members.col] - members.data
     slack = _slack(values, parents, members.row, members.col)
     is_tree = np.mean(parents >= 0) >= 0.7
-    return np.mean(excess >= -slack) >= 0.95 and (is_tree or np.mean(np.abs(excess) <= slack) >= 0.5)
+    return bool(np.mean(excess >= -slack) >= 0.95 and (is_tree or np.mean(np.abs(excess) <= slack) >= 0.5))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -13,6 +13,7 @@ from phenocast.errors import InputError, suggestion
 from phenocast.estimator import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Link
+from phenocast.forms.trees import Trees
 from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Settings
 from phenocast.models.stages import Stage, best_stages
 
@@ -68,7 +69,7 @@ class BoostedClassifier(Classifier):
         self.n_estimators_ = self._rounds(X, y, groups, weight) if self.early_stopping else self.n_estimators
         settings = self._settings()._replace(n_estimators=self.n_estimators_)
         last = deque(self._binned(X, y, weight, X[:0], y[:0]).stages(settings), maxlen=1).pop()
-        self.trees_: Any = last.export()
+        self.trees_ = cast(Trees, last.export())
         gains = self.trees_.total_gain(X.shape[1])
         self.feature_importances_ = gains / (gains.sum() or 1)
         self.form_ = chain(self.trees_, Link())

@@ -239,7 +239,10 @@ class ScikitLearn(Library):
         return Nodes(
             np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),
             nodes["right"].astype(int),
-            *(nodes[field] for field in ("feature_idx", "num_threshold", "missing_go_to_left", "value")),
+            feature=nodes["feature_idx"],
+            threshold=nodes["num_threshold"],
+            missing_left=nodes["missing_go_to_left"],
+            value=nodes["value"],
             cover=nodes["count"],
             gain=nodes["gain"],
         )

@@ -236,4 +236,6 @@ def _grow_forest(
     parts = in_threads(grow_batch, batches, n_threads)
     nodes = parts[0] if len(parts) == 1 else in_threads(np.concatenate, zip(*parts, strict=True), n_threads)
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    return Trees(starts, *nodes, np.zeros(n_outputs), float(len(seeds))), in_bag
+    return Trees(
+        starts, **Grown(*nodes)._asdict(), offset=np.zeros(n_outputs), divisor=float(len(seeds))
+    ), in_bag

@@ -36,8 +36,12 @@ class Ridge(Recipe):
     multiclass = True
     penalty: ClassVar[Literal["l1", "l2"]] = "l2"
 
-    strength: float | None = Field(None, gt=0, description="the penalty; by default chosen on inner folds")
-    min_prevalence: float = Field(0.05, ge=0, le=1, description="share of samples that must hold a taxon")
+    strength: float | None = Field(
+        default=None, gt=0, description="the penalty; by default chosen on inner folds"
+    )
+    min_prevalence: float = Field(
+        default=0.05, ge=0, le=1, description="share of samples that must hold a taxon"
+    )
 
     def build(self, plan: Plan) -> Pipeline:
         steps = plan.prepare(

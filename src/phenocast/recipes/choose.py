@@ -20,7 +20,8 @@ def choose_recipes(
     recipe that has it, or one recipe as `LABEL.KEY`. Several values of a choice give one recipe each.
     """
     settings = dict(settings or {})
-    recipes, accepted = {}, []
+    recipes = {}
+    accepted: list[str] = []
     for label in dict.fromkeys(names):
         name, *pairs = label.split(":")
         cls = recipe_class(name)

@@ -109,7 +109,8 @@ class DeepInsight(Recipe):
         )
 
     def exhibits(self, fitted: Fitted) -> list[Exhibit]:
-        return image_exhibits(*getattr(fitted.estimator, "best_estimator_", fitted.estimator).steps_, fitted)
+        image, network = getattr(fitted.estimator, "best_estimator_", fitted.estimator).steps_
+        return image_exhibits(image, network, fitted)
 
 
 class _EarlyStopping:

@@ -53,7 +53,7 @@ def _typical(values: Array, is_category: bool) -> float:
     values = values[~np.isnan(values)]
     if not len(values):
         return np.nan
-    return np.bincount(values.astype(int)).argmax() if is_category else values.mean()
+    return float(np.bincount(values.astype(int)).argmax() if is_category else values.mean())
 
 
 def _contrasts(fitted: Fitted) -> Iterator[tuple[str, int, float, float]]:

@@ -1,5 +1,7 @@
 """The signature as a formula, and the table that turns its score into a probability."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -35,7 +37,7 @@ def formula(fitted: Fitted) -> Exhibit:
     logs = [form for form in pipeline.export().walk() if isinstance(form, Rescale)]
     pseudocount = logs[0].parameter if logs else 0.0
     folds = [details["features"] for details in fitted.fold_details]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "Feature": _name(schema, term.feature),
             "Value": _value(schema, term.feature, term.level, term.gap, pseudocount),
@@ -55,7 +57,7 @@ def formula(fitted: Fitted) -> Exhibit:
         "signature-formula",
         "The signature",
         f"Multiply each value by its weight and add up: that is the score.{proportion} Of the {len(folds)} "
-        "validation folds, each chose its own list; a feature that few of them chose could easily be replaced.",
+        "validation folds, each chose its own list; a feature that few chose could easily be replaced.",
         table,
     )
 
@@ -70,8 +72,8 @@ def risk_table(fitted: Fitted) -> Exhibit:
     return Exhibit(
         "signature-risk",
         "From score to probability",
-        f"The calibrated probability of {fitted.cohort.classes[1]} at this cohort's prevalence, over the range "
-        "of its scores. Interpolate between rows.",
+        f"The calibrated probability of {fitted.cohort.classes[1]} at this cohort's prevalence, over the "
+        "range of its scores. Interpolate between rows.",
         pd.DataFrame({"Score": scores, "Probability": probabilities.round(3)}),
     )
 

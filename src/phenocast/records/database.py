@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import duckdb
 
-Connection = duckdb.DuckDBPyConnection
+Connection: TypeAlias = duckdb.DuckDBPyConnection
 MEMORY_LIMIT = "1500MB"  # beyond it, DuckDB spills to disk
 
 

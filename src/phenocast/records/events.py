@@ -152,7 +152,7 @@ class Events:
             (needs_supply if event.min_days_supply else usable)[named & (oral | (not event.oral))] = True
         known_route = meanings(vocabulary.is_known_route, bool, batch["route"])
         sieve.drop(needs_route & ~(known_route | needs_supply | usable), "unknown route", batch["route"])
-        self.prescriptions += np.count_nonzero(needs_supply & ~usable & sieve.kept)
+        self.prescriptions += int(np.count_nonzero(needs_supply & ~usable & sieve.kept))
         sieve.drop(needs_supply & ~usable & (supply == 0), NO_SUPPLY)
         return {"drugs": drugs, "oral": oral, "supply": supply}
 

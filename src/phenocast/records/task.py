@@ -48,9 +48,9 @@ class CohortRule(_Strict):
     """With no `codes`, every patient enters at the first encounter."""
 
     codes: tuple[Name, ...] = ()
-    min_dates: int = Field(1, ge=1, le=1000)
+    min_dates: int = Field(default=1, ge=1, le=1000)
     one_of_them: tuple[EncounterType, ...] = ()
-    min_age: int = Field(0, ge=0, le=150)
+    min_age: int = Field(default=0, ge=0, le=150)
     subtypes: dict[Name, Name] = {}  # label: code set
     mixed_subtype: Name = "mixed"
 

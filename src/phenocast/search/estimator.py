@@ -150,5 +150,5 @@ class _Race:
 def _learned(predictors: list[Any], params: dict[str, Any]) -> dict[str, Any]:
     """The mean over folds of whatever an evaluator found out for itself under these settings."""
     found = pd.DataFrame([each.learned(params) for each in predictors if hasattr(each, "learned")])
-    typed = {"i": round, "b": lambda share: bool(share > 0.5), "f": float}
+    typed: dict[str, Any] = {"i": round, "b": lambda share: bool(share > 0.5), "f": float}
     return {str(name): typed[values.dtype.kind](values.mean()) for name, values in found.items()}

@@ -128,6 +128,7 @@ class _Population:
         types = np.append(3 * self._some(len(who), 0.01), rng.integers(1, 3, admitted.sum()))
         illness = severity[visit_who] + np.append(activity, np.ones(admitted.sum()))
         order = np.lexsort((visit_day, visit_who))
+        self.who: Array
         self.who, self.day, self.type, self.illness = (
             values[order] for values in (visit_who, visit_day, types, illness)
         )

@@ -15,9 +15,7 @@ def shift_prevalence(probabilities: ArrayLike, from_prevalence: ArrayLike, to_pr
     p = np.asarray(probabilities, dtype=np.float64)
     old, new = np.asarray(from_prevalence, dtype=np.float64), np.asarray(to_prevalence, dtype=np.float64)
     if not np.all((new > 0) & (new < 1)):
-        raise InputError(
-            f"A prevalence is a share between 0 and 1, such as 0.05 for 5%; got {to_prevalence}."
-        )
+        raise InputError(f"A prevalence is a share between 0 and 1, such as 0.05 for 5%; got {new.tolist()}.")
     weighted = p * new / old
     if new.size == 1:
         return weighted / (weighted + (1 - p) * (1 - new) / (1 - old))

@@ -73,7 +73,7 @@ class ConsensusSelector(Step):
             raise InputError("A consensus needs at least one estimator, and n_features of at least 1.")
         X = self._training_matrix(X)
         centred = standardiser(X, rescale=False).apply(X).astype(np.float32, order="F")
-        orders = [elimination_order(each, centred, y, self.step, **rows) for each in self.estimators]
+        orders = [elimination_order(each, centred, y, self.step, 1, **rows) for each in self.estimators]
         self.ranks_ = np.argsort(orders, axis=1) + 1
         self.kept_ = np.lexsort((self.ranks_.sum(axis=0), self.ranks_.max(axis=0)))[: self.n_features]
         self.form_ = Take(self.kept_)

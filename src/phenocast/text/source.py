@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from phenocast.errors import InputError, suggestion
 
@@ -20,7 +21,7 @@ MAX_NESTING = 3
 MAX_FILES = 100_000
 MAX_CELLS = 500_000_000  # values held in memory; the zeros of a sparse table do not count
 
-_COMPRESSORS = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 @dataclass(frozen=True)

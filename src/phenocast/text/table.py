@@ -199,7 +199,8 @@ def _grid(columns: list[pa.ChunkedArray]) -> pd.DataFrame:
 
 def _is_units(row: Row, below: list[Row]) -> bool:
     """Whether a row has words over columns of numbers, and next to nothing over the others."""
-    over_numbers, over_text = [], []
+    over_numbers: list[str] = []
+    over_text: list[str] = []
     for position, cell in enumerate(row):
         column = [other[position] for other in below if position < len(other) and other[position]]
         if cell and column:

@@ -88,7 +88,7 @@ def _vector(item: Any) -> np.ndarray:
         return np.full(len(item.value), None)
     numbers = np.ma.filled(np.ma.asarray(item.value).astype(float), np.nan)
     if "levels" in slots:
-        return np.append(None, _vector(slots["levels"]))[np.nan_to_num(numbers).astype(int)]
+        return np.append(np.array([None]), _vector(slots["levels"]))[np.nan_to_num(numbers).astype(int)]
     if kind == "LGL":
         return np.array(["FALSE", "TRUE", None])[np.nan_to_num(numbers, nan=2).astype(int)]
     for name, unit in (("Date", "D"), ("POSIXct", "s")):

@@ -74,7 +74,7 @@ def destinations(
         path = _levels(name)
         return by_path.get("|".join(path), by_last.get(path[-1], UNKNOWN))
 
-    for position in np.flatnonzero(places == UNKNOWN):
+    for position in np.flatnonzero(places == UNKNOWN).tolist():
         place = by_name(features[position])
         # An OTU, or a species given to a model of genera, counts towards the taxon that holds it.
         if place == UNKNOWN and (lineage := up_to(lineages[position], deepest)):

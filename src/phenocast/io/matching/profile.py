@@ -1,6 +1,7 @@
 """What a model remembers of its training data, to tell whether new samples resemble it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -55,7 +56,9 @@ def training_profile(schema: Schema, X: Matrix) -> Profile:
             shares.append(level_shares(seen, len(column.levels))[1:])
         elif len(seen):
             summaries[:5, position] = *np.quantile(seen, [_TAIL, 0.5, 1 - _TAIL]), seen.mean(), seen.std()
-    named = dict(zip(("low", "median", "high", "mean", "spread", "missing"), summaries, strict=True))
+    named: dict[str, Any] = dict(
+        zip(("low", "median", "high", "mean", "spread", "missing"), summaries, strict=True)
+    )
     return Profile(n_samples=X.shape[0], level_shares=np.concatenate(shares), **named, **taxa)
 
 
