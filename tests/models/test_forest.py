@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from phenocast.errors import InputError
@@ -54,10 +53,10 @@ def test_without_randomness_the_tree_is_scikit_learns(n_classes, zeros, gaps, se
     X, y = simulated(250, n_classes=n_classes, zeros=zeros, gaps=gaps)
     rng = np.random.default_rng(1)
     weights = rng.integers(1, 1000, 250) if zeros else rng.uniform(0.5, 2, 250)
-    weights = None if settings.get("class_weight") == "balanced" else weights
     ours = ForestClassifier(1, bootstrap=False, max_features=None, **settings)
     ours.fit(sparse.csr_array(X), y, sample_weight=weights)
-    theirs = DecisionTreeClassifier(random_state=0, **settings).fit(X, y, weights)
+    theirs = RandomForestClassifier(1, bootstrap=False, max_features=None, random_state=0, **settings)
+    theirs.fit(X, y, weights)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-6)
 
