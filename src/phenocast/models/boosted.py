@@ -15,6 +15,7 @@ from phenocast.forms.compose import chain
 from phenocast.forms.linear import Link
 from phenocast.forms.trees import Trees
 from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Settings
+from phenocast.models.inputs import row_weights
 from phenocast.models.stages import Stage, best_stages
 
 _UNSPLITTABLE_ROUNDS = 50  # with too few subjects to hold any out
@@ -65,7 +66,7 @@ class BoostedClassifier(Classifier):
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
     ) -> Self:
         X, y = self._training_data(X, y)
-        weight = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        weight = None if sample_weight is None else row_weights(sample_weight, len(y))
         self.n_estimators_ = self._rounds(X, y, groups, weight) if self.early_stopping else self.n_estimators
         settings = self._settings()._replace(n_estimators=self.n_estimators_)
         last = deque(self._binned(X, y, weight, X[:0], y[:0]).stages(settings), maxlen=1).pop()

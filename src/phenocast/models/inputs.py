@@ -1,8 +1,9 @@
-"""The preparation that models built on distances or gradients give their own inputs."""
+"""The preparation that models give their own inputs."""
 
 import numpy as np
 
-from phenocast.arrays import Matrix, dense
+from phenocast.arrays import Array, Matrix, dense
+from phenocast.errors import InputError
 from phenocast.forms.columns import Fill, Scale
 from phenocast.forms.compose import Chain, chain
 
@@ -16,3 +17,13 @@ def standardiser(X: Matrix, rescale: bool = True) -> Chain:
     fill = Fill(center)
     spread = fill.apply(X).std(axis=0) if rescale else np.ones_like(center)
     return chain(fill, Scale(center, np.where(spread > 1e-12 * np.abs(center), spread, 1.0)))
+
+
+def row_weights(sample_weight: Array, n_rows: int) -> Array:
+    """Checked, because compiled code would read past the end of too few."""
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (n_rows,) or not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+        raise InputError(
+            f"sample_weight needs a number for each of the {n_rows:,} rows, none negative and not all zero."
+        )
+    return weights

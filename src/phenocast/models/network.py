@@ -14,7 +14,7 @@ from phenocast.forms.compose import Chain, chain
 from phenocast.forms.dense import Dense
 from phenocast.forms.linear import Link
 from phenocast.jit import kernel
-from phenocast.models.inputs import standardiser
+from phenocast.models.inputs import row_weights, standardiser
 
 _ACTIVATIONS = ("relu", "tanh")
 _TOLERANCE = 1e-4  # a smaller fall in log loss is no progress
@@ -61,7 +61,7 @@ class NetworkClassifier(Classifier):
         X, y = self._training_data(X, y)
         front = standardiser(X)
         X = np.ascontiguousarray(front.apply(X), dtype=_F)
-        weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        weight = np.ones(len(y)) if sample_weight is None else row_weights(sample_weight, len(y))
         folds = splits.inner_folds(y, groups, 6, self.random_state) if self.early_stopping else []
         train, held = folds[0] if folds else (np.arange(len(y)), None)
         n_outputs = 1 if len(self.classes_) == 2 else len(self.classes_)

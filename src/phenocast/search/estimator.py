@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from phenocast import splits
 from phenocast.arrays import Array, Matrix
@@ -97,9 +98,12 @@ class Search(Classifier):
         return self
 
     def predict_proba(self, X: Matrix) -> Array:
+        check_is_fitted(self, "best_estimator_")
+        X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan")
         return self.best_estimator_.predict_proba(X)
 
     def export(self) -> Form:
+        check_is_fitted(self, "best_estimator_")
         return self.best_estimator_.export()
 
     def settled(self) -> Any:

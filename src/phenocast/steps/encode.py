@@ -54,9 +54,8 @@ class OutcomeRates(Step):
             ]
             encoded.append(rates[codes])
             for train, test in folds if len(levels) > _FEW_LEVELS else []:
-                encoded[-1][test] = self._rates(codes[train], outcomes[train], overall, len(rates))[
-                    codes[test]
-                ]
+                among_others = self._rates(codes[train], outcomes[train], overall, len(rates))
+                encoded[-1][test] = among_others[codes[test]]
         self.form_ = Beside((numbers, Curves.of(curves))) if curves else numbers
         return np.hstack(encoded)
 

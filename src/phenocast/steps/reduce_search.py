@@ -89,9 +89,8 @@ class DimensionSearch(Step):
         def on_fold(reducer: Reducer, dimension: int, train: Array, test: Array) -> tuple[float, float]:
             encode = reducer.compress(X[train], dimension).export().apply
             forest = ForestClassifier(self.n_trees, random_state=self.random_state)
-            probabilities = forest.fit(encode(X[train]), y[train], groups[train]).predict_proba(
-                encode(X[test])
-            )
+            forest.fit(encode(X[train]), y[train], groups[train])
+            probabilities = forest.predict_proba(encode(X[test]))
             codes = np.searchsorted(forest.classes_, y[test])
             return reducer.reconstruction_error(X[test]), 1 - loss(codes, probabilities)
 
