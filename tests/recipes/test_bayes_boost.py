@@ -56,7 +56,8 @@ def test_the_exhibits_name_the_user_s_features():
         tables["selected-features"].set_index("Feature").loc["pressure", "Also stands for"]
         == "pressure_again"
     )
-    assert tables["search-progress"].query("`Loss of` == 'Best so far'")["Log loss"].is_monotonic_decreasing
+    best = tables["search-progress"].query("`Score of` == 'Best so far'")
+    assert best["Inner log loss"].is_monotonic_decreasing
     assert tables["search-stability"]["Search"].tolist() == ["bayes", "random", "grid"]
     assert tables["elimination"]["Features"].min() == 1
     means = tables["metric-stability"].set_index("Metric")["Mean"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,7 +57,7 @@ def test_a_table_with_gaps_is_learned_and_described(taxa, covariates):
     exhibits = {exhibit.name: exhibit for exhibit in recipe.exhibits(fitted)}
     assert list(exhibits) == [
         *("missing-correlation", "missing-tests", "missing-distributions"),
-        *("dimension-search", "forest-search", "forest-sensitivity"),
+        *("dimension-search", "search-progress", "forest-sensitivity"),
     ]
     for exhibit in exhibits.values():
         assert {exhibit.x, exhibit.y, exhibit.hue, exhibit.panel, exhibit.value} - {""} <= set(exhibit.table)
@@ -72,7 +74,7 @@ def test_alternatives_on_a_complete_table(settings):
     recipe, fitted = fit(simulated(gaps=0), **settings)
     names = [exhibit.name for exhibit in recipe.exhibits(fitted)]
     assert names == ["dimension-search"] * (recipe.reducer != "none") + [
-        "forest-search",
+        "search-progress",
         "forest-sensitivity",
     ]
     assert ("SMOTE" in recipe.describe(fitted.plan)) == recipe.smote
@@ -101,3 +103,21 @@ def test_missingness_tests_are_t_tests_on_one_row_per_subject():
     expected = stats.ttest_ind(first[lacking, 1:], first[~lacking, 1:], nan_policy="omit").pvalue
     assert tests["compared feature"].tolist() == ["b", "c"]
     np.testing.assert_allclose(tests["p"], expected)
+
+
+def test_the_diagnostics_name_levels_and_cope_with_scales_outliers_and_lone_gaps():
+    rng = np.random.default_rng(0)
+    ward = rng.choice(["acute", "day", "night"], 200)
+    table = pd.DataFrame(rng.normal(size=(200, 4)), columns=["crp", "esr", "hb", "mcv"])
+    table = table.assign(ward=pd.Categorical(ward), pain=rng.integers(5, size=200).astype(float))
+    table.loc[ward == "day", "pain"] = table.loc[::4, "crp"] = table.loc[0, ["hb", "mcv"]] = np.nan
+    table.loc[1, "crp"] = 1e6
+    recipe, fitted = fit(replace(simulated(taxa=False), clinical=table), reducer="none")
+    shown = {exhibit.name: exhibit.table for exhibit in recipe.exhibits(fitted)}
+    assert set(shown["missing-correlation"]["feature"]) == {"pain", "crp"}
+    assert shown["missing-tests"].iloc[0, 1].startswith("ward: ")
+    bins = shown["missing-distributions"].groupby("feature")["value"]
+    assert bins.unique()["pain"].tolist() == [0, 1, 2, 3, 4]
+    assert bins.max()["crp"] < 5
+    scores = shown["search-progress"].groupby("Score of")["Inner AUROC"]
+    assert scores.last()["Best so far"] == scores.max()["This trial"]

@@ -6,10 +6,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from phenocast import splits
 from phenocast.models.forest import ForestClassifier
-from phenocast.search import Categorical, Integer, Search
-from phenocast.search.forest import forest_evaluator
+from phenocast.search import Categorical, Integer, Search, forest_evaluator, sensitivity
 from phenocast.search.scoring import log_loss
-from phenocast.search.sensitivity import sensitivity
 
 SETTINGS = [
     {"n_estimators": 40},

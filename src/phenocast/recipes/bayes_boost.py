@@ -12,6 +12,7 @@ from phenocast.recipes import bayes_boost_exhibits as shown
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.bayes_boost_learners import LearnerName, learner
 from phenocast.search import Method, Search
+from phenocast.search.progress import search_progress
 from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.composition import Closure, Log, TaxonFilter
 from phenocast.steps.select import CorrelationFilter, RecursiveElimination
@@ -110,7 +111,7 @@ class BayesBoost(Recipe):
         found = [
             shown.selected_features(fitted),
             shown.elimination_curve(fitted),
-            shown.search_progress(fitted),
+            search_progress(fitted.estimator.steps_[-1]),
             shown.search_stability(fitted, self.search_seeds),
             shown.metric_stability(fitted, self.subsamples),
             shown.gain_importance(fitted),

@@ -14,7 +14,7 @@ from phenocast.forms.compose import chain
 from phenocast.forms.trees import LEAF, Trees
 from phenocast.pipeline import fit_steps
 from phenocast.recipes.base import Fitted
-from phenocast.search.scoring import scorer
+from phenocast.stats.metrics import auroc
 from phenocast.stats.scored import Scored
 from phenocast.stats.subsamples import subsample_metrics
 from phenocast.steps.select import CorrelationFilter, RecursiveElimination
@@ -107,28 +107,6 @@ def elimination_curve(fitted: Fitted) -> Exhibit | None:
     )
 
 
-def search_progress(fitted: Fitted) -> Exhibit | None:
-    search = fitted.estimator.steps_[-1]
-    if search.trials_.empty:
-        return None
-    trials = search.trials_.rename(columns={"trial": "Trial", "loss": "This trial", "best": "Best so far"})
-    table = trials.melt(
-        ["Trial", *search.space, "pruned"], ["This trial", "Best so far"], "Loss of", "Log loss"
-    )
-    best = ", ".join(
-        f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
-        for name, value in search.best_params_.items()
-        if name != "early_stopping"
-    )
-    caption = (
-        f"Inner log loss, estimated from fewer folds for the {trials['pruned'].sum()} pruned trials. "
-        f"It chose the settings, so it flatters them. The best were: {best}."
-    )
-    return Exhibit(
-        "search-progress", "Search progress", caption, table, "line", "Trial", "Log loss", "Loss of"
-    )
-
-
 def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
     """Repeat the search by each method and seed on one set of subjects, and score it on another."""
     X, y, groups, seed = fitted.X, fitted.cohort.y, fitted.cohort.groups, fitted.plan.seed
@@ -145,11 +123,12 @@ def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
     for method in dict.fromkeys(("bayes", "random", "grid", search.method)):
         searches = (clone(search).set_params(method=method, random_state=seed + i) for i in range(n_seeds))
         predicted = (each.fit(X_train, y_train, groups[train]).predict_proba(X_test) for each in searches)
-        areas = 1 - np.array([scorer("auroc")(y[test], probabilities) for probabilities in predicted])
+        areas = np.array([auroc(y[test], probabilities) for probabilities in predicted])
         rows.append({"Search": method, "AUROC": areas.mean(), "lowest": areas.min(), "highest": areas.max()})
     caption = (
         f"Each method tuned the learner on {len(train):,} samples with {n_seeds} seeds. The mean and "
-        f"range of AUROC on {len(test):,} samples of other subjects: a short range is a stable method."
+        f"range of AUROC on {len(test):,} samples of other subjects: a short range is a stable method. "
+        "A seed changes the inner folds and the settings tried, but a grid always tries the same ones."
     )
     return Exhibit(
         "search-stability",

@@ -28,10 +28,9 @@ def learner(name: LearnerName, plan: Plan, rounds: int) -> Learner:
     """`rounds` caps boosting rounds, a forest's trees and a network's epochs."""
     seed = plan.seed
     leaf = Integer(1, int(np.clip(plan.n_rows / 20, 4, 500)), log=True)
+    least_rate = float(np.clip(4 / rounds, 0.02, 0.2))  # few rounds need big steps
     boosting: dict[str, Dimension] = {
-        "learning_rate": Real(
-            float(np.clip(4 / rounds, 0.02, 0.2)), 0.3, log=True
-        ),  # few rounds need big steps
+        "learning_rate": Real(least_rate, 0.3, log=True),
         "max_depth": Integer(2, 8, log=True),
         "min_samples_leaf": leaf,
         "max_features": Real(0.2, 1.0),

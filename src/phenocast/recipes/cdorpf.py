@@ -1,20 +1,17 @@
 """CDORPF: triple imputation, an importance-weighted VAE, SMOTE, and a forest tuned by an Aquila optimiser."""
 
-from typing import Any, Literal, Self
+from typing import Literal
 
 from pydantic import Field
-from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Classifier
 from phenocast.exhibit import Exhibit
 from phenocast.models.forest import ForestClassifier
 from phenocast.pipeline import Pipeline
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.cdorpf_exhibits import SCORES, search_exhibits
 from phenocast.recipes.cdorpf_missing import missingness_exhibits
-from phenocast.search import Integer, Method, Search
-from phenocast.search.forest import forest_evaluator
+from phenocast.recipes.cdorpf_model import DimensionThenSettings
+from phenocast.search import Integer, Method, Search, forest_evaluator
 from phenocast.steps.balance import SMOTE
 from phenocast.steps.basic import OneHot
 from phenocast.steps.composition import Closure, Log, TaxonFilter
@@ -37,29 +34,6 @@ _OPTIMISERS = {
     "grid": "grid search",
     "tpe": "a tree-structured Parzen estimator",
 }
-
-
-class DimensionThenSettings(Classifier):
-    """Choose a reducer's dimension, then run a search whose pipeline starts with that reducer.
-
-    As a mere step before the search, the reducer would have seen the labels of every fold that scores it.
-    """
-
-    def __init__(self, dimension: DimensionSearch | None, search: Search) -> None:
-        self.dimension = dimension
-        self.search = search
-
-    def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
-        X, y = self._training_data(X, y)
-        self.dimension_ = None if self.dimension is None else clone(self.dimension).fit(X, y, groups)
-        front = [] if self.dimension_ is None else [self.dimension_.settled()]
-        pipeline = Pipeline([*front, *self.search.estimator.steps])
-        self.search_ = clone(self.search).set_params(estimator=pipeline).fit(X, y, groups)
-        self.form_ = self.search_.export()
-        return self
-
-    def settled(self) -> Any:
-        return self.search_.settled()
 
 
 class Cdorpf(Recipe):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from phenocast.arrays import Array
 from phenocast.cohort import Cohort
 from phenocast.exhibit import Exhibit
-from phenocast.search import Search
-from phenocast.search.sensitivity import sensitivity
+from phenocast.search import Search, sensitivity
+from phenocast.search.progress import search_progress
 from phenocast.steps.reduce_search import DimensionSearch
 
 SCORES = {"auroc": "AUROC", "accuracy": "accuracy"}
@@ -17,44 +17,28 @@ def search_exhibits(
     dimension: DimensionSearch | None, search: Search, X: Array, cohort: Cohort
 ) -> Iterator[Exhibit]:
     """`X` is the matrix that both searches were fitted on."""
-    score = f"inner {SCORES[str(search.scoring)]}"
+    score = f"Inner {SCORES[str(search.scoring)]}"
     if dimension is not None and len(dimension.trials_):
         yield _dimensions(dimension, score)
-    if len(search.trials_):
-        yield _progress(search, score)
+    if progress := search_progress(search):
+        yield progress
         yield _sensitivity(search, X, cohort, score)
 
 
 def _dimensions(search: DimensionSearch, score: str) -> Exhibit:
-    names = {"reconstruction": "reconstruction error", "score": score, "combined": "combined score"}
+    names = {"reconstruction": "Reconstruction error", "score": score, "combined": "Combined score"}
     return Exhibit(
         "dimension-search",
         "Choice of dimension",
-        f"The final model keeps {search.n_components_} dimensions, which had the lowest combined score. "
-        "That score is the reconstruction error plus the shortfall in prediction, each scaled from 0 to 1 "
-        f"within its stage. {_FLATTERED}",
+        f"The final model keeps {search.n_components_} dimensions, the fewest with the fine stage's "
+        "lowest combined score. That score is the reconstruction error plus the shortfall in prediction, "
+        f"each scaled from 0 to 1 within its stage, so the two stages do not compare. {_FLATTERED}",
         search.trials_.rename(columns=names).melt(["stage", "dimension"], var_name="measure"),
         "line",
         x="dimension",
         y="value",
         hue="stage",
         panel="measure",
-    )
-
-
-def _progress(search: Search, score: str) -> Exhibit:
-    trials = search.trials_
-    chosen = ", ".join(f"{name} = {value}" for name, value in search.best_params_.items())
-    return Exhibit(
-        "forest-search",
-        "Tuning the forest",
-        f"The best score so far, trial by trial. The final model has {chosen}. {_FLATTERED}",
-        trials[["trial", *search.space]].assign(
-            **{score: 1 - trials["loss"], f"best {score}": 1 - trials["best"]}
-        ),
-        "line",
-        x="trial",
-        y=f"best {score}",
     )
 
 
@@ -73,4 +57,5 @@ def _sensitivity(search: Search, X: Array, cohort: Cohort, score: str) -> Exhibi
         low="low",
         high="high",
         panel="setting",
+        y_range=((mean - error).min(), (mean + error).max()) if error.gt(0).any() else None,
     )

@@ -9,12 +9,16 @@ from scipy import stats
 
 from phenocast.arrays import Array, Matrix, dense
 from phenocast.exhibit import Exhibit
+from phenocast.forms.base import Form
+from phenocast.forms.columns import Indicators
 from phenocast.recipes.base import Fitted
+from phenocast.schema import Column
 from phenocast.steps.blocks import ByBlock
 
 _CORRELATED, _TESTED, _DRAWN = 25, 15, 6  # how many features each exhibit shows
 _BINS = 20
 _LEAST_SUBJECTS = 5  # on each side of a test
+_LEAST_GAPS = 5  # two features that one row lacks would correlate perfectly
 
 
 class _Imputed(NamedTuple):
@@ -31,8 +35,8 @@ def missingness_exhibits(fitted: Fitted, steps: Sequence[Any]) -> Iterator[Exhib
     n_gaps = np.isnan(table.before).sum(axis=0)
     partial = np.flatnonzero((n_gaps > 0) & (n_gaps < len(table.before)))
     most_missing = partial[np.argsort(-n_gaps[partial], kind="stable")]
-    if len(most_missing) > 1:
-        yield _correlations(table, most_missing)
+    if (n_shown := min((n_gaps[partial] >= _LEAST_GAPS).sum(), _CORRELATED)) > 1:
+        yield _correlations(table, most_missing, n_shown)
     if len(most_missing):
         if len(tests := missingness_tests(table.before, table.names, most_missing, fitted.cohort.groups)):
             yield _strongest(tests)
@@ -40,23 +44,36 @@ def missingness_exhibits(fitted: Fitted, steps: Sequence[Any]) -> Iterator[Exhib
 
 
 def _imputed(fitted: Fitted, steps: Sequence[Any]) -> _Imputed:
-    names, split = np.array(fitted.plan.schema.names), fitted.plan.schema.n_abundance
+    schema = fitted.plan.schema
+    names, split = np.array(schema.names, dtype=object), schema.n_abundance
     if not isinstance(steps[0], ByBlock):
-        return _block(steps, fitted.X, names)
+        return _block(steps, fitted.X, names, schema.columns)
     taxa = _block(steps[0].abundance_, fitted.X[:, :split], names[:split])
-    clinical = _block(steps[0].clinical_, dense(fitted.X[:, split:]), names[split:])
+    clinical = _block(steps[0].clinical_, dense(fitted.X[:, split:]), names[split:], schema.columns)
     return _Imputed(*map(np.hstack, zip(taxa, clinical, strict=True)))
 
 
-def _block(steps: Sequence[Any], X: Matrix, names: Array) -> _Imputed:
+def _block(steps: Sequence[Any], X: Matrix, names: Array, columns: Sequence[Column] = ()) -> _Imputed:
     for step in steps[:-1]:
         names = names[step.export().sources(len(names)).indices]  # each output has one source
+        if levels := _levels(step.export(), columns):
+            names[-len(levels) :] += levels  # indicators follow the numbers
         X = step.transform(X)
     return _Imputed(names, dense(X), steps[-1].transform(X))
 
 
-def _correlations(table: _Imputed, most_missing: Array) -> Exhibit:
-    shown, gaps = most_missing[:_CORRELATED], np.isnan(table.before)
+def _levels(form: Form, columns: Sequence[Column]) -> list[str]:
+    """What to add to the name of each indicator that a form makes."""
+    return [
+        ": missing" if np.isnan(code) else f": {columns[column].levels[int(code)]}"
+        for part in form.walk()
+        if isinstance(part, Indicators)
+        for column, code in zip(part.columns, part.levels, strict=True)
+    ]
+
+
+def _correlations(table: _Imputed, most_missing: Array, n_shown: int) -> Exhibit:
+    shown, gaps = most_missing[:n_shown], np.isnan(table.before)
     names = table.names[shown]
     cells = {"feature": np.repeat(names, len(names)), "other feature": np.tile(names, len(names))}
     return Exhibit(
@@ -124,22 +141,31 @@ def _strongest(tests: pd.DataFrame) -> Exhibit:
     )
 
 
+def _bin_edges(observed: Array) -> Array:
+    """A bin for each step of a short scale, else equal bins that leave outliers out."""
+    low, high = np.quantile(observed, [0.01, 0.99], method="nearest")
+    if high - low < _BINS and not np.any(observed % 1):
+        return np.arange(low - 0.5, high + 1)
+    return np.histogram_bin_edges(observed, _BINS, (low, high))
+
+
 def _distributions(table: _Imputed, most_missing: Array, has_taxa: bool) -> Exhibit:
     filled = table.after[:, most_missing]
     is_spike = stats.iqr(filled, axis=0) <= 0.25 * filled.std(axis=0)  # nearly all one value: little to see
     frames = []
     for j in most_missing[np.argsort(is_spike, kind="stable")][:_DRAWN]:
-        edges = np.histogram_bin_edges(table.after[:, j], _BINS)
-        before = table.before[:, j]
-        for stage, values in (("before", before[~np.isnan(before)]), ("after", table.after[:, j])):
+        observed = table.before[~np.isnan(table.before[:, j]), j]
+        edges = _bin_edges(observed)
+        for stage, values in (("before", observed), ("after", table.after[:, j])):
             shares = np.histogram(values, edges)[0] / len(values)
             curve = {"value": (edges[:-1] + edges[1:]) / 2, "share of samples": shares}
             frames.append(pd.DataFrame({"feature": table.names[j], "imputation": stage} | curve))
     return Exhibit(
         "missing-distributions",
         "Distributions before and after imputation",
-        f"Well-spread features with many gaps{'; taxa are log proportions' * has_taxa}. An estimate is an "
-        "expected value, so a feature with many gaps grows narrower.",
+        "Well-spread features with many gaps, between their 1st and 99th percentiles"
+        f"{'; taxa are log proportions' * has_taxa}. An estimate is an expected value, so a feature with "
+        "many gaps grows narrower.",
         pd.concat(frames, ignore_index=True),
         "line",
         x="value",

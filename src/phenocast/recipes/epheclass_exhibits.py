@@ -44,19 +44,21 @@ def _sweep(fitted: Fitted) -> Exhibit:
             tested = pd.Series([auroc(y[test], scores[position]) for test, scores in folds], dtype=float)
             rows.append(("Inner folds", LABELS.get(name, name), count, model.auroc))
             rows.append(("Test folds", LABELS.get(name, name), count, tested.mean()))
+    table = pd.DataFrame(rows, columns=["Scored on", "Model", "Features", "AUROC"]).dropna()
     return Exhibit(
         "epheclass-sweep",
         "AUROC by number of features",
         f"The final model uses {sweep.count_} features: the fewest within {sweep.tolerance:g} of "
         f"{LABELS[sweep.ensemble]}'s best AUROC on the inner folds. Those folds also chose each model's "
         "settings, which flatters it. The test folds took no part in any choice.",
-        pd.DataFrame(rows, columns=["Scored on", "Model", "Features", "AUROC"]).dropna(),
+        table,
         "line",
         x="Features",
         y="AUROC",
         hue="Model",
         panel="Scored on",
         log_x=max(sweep.models_) > 100,
+        y_range=(table["AUROC"].min() - 0.005, table["AUROC"].max() + 0.005),
     )
 
 
