@@ -62,9 +62,8 @@ def main() -> None:
     options = arguments.parse_args()
     store = Store("auto_clinical", options.fresh or options.fresh_peer)
     peer_store = Store("autogluon_clinical", options.fresh_peer)
-    auto_probabilities(
-        heart := tables.load(options.data, "heart"), tables.folds(heart)[0]
-    )  # loads the kernels
+    heart = tables.load(options.data, "heart")
+    auto_probabilities(heart, tables.folds(heart)[0])  # loads the kernels
     results = {
         name: store.get(name, partial(compare, options.data, name, peer_store))
         for name in tables.FOLDS_SCORED

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -64,9 +65,8 @@ def table_one(data: Path, name: str, learner: str, seed: int) -> dict[str, Any]:
         result, model = {}, Pipeline([search]).fit(X, training.y)
     scored = Scored.of(testing.y, model.predict_proba(X_test)[:, 1])
     if seed == 0:
-        result["subsample_sd"] = subsample_metrics(scored, subsample_size(len(scored)), 1000, seed)[
-            "auroc"
-        ].std()
+        draws = subsample_metrics(scored, subsample_size(len(scored)), 1000, seed)
+        result["subsample_sd"] = draws["auroc"].std()
     return result | plain_metrics(scored)
 
 
@@ -91,17 +91,12 @@ def against_optuna(data: Path, name: str, side: str) -> dict[str, float]:
 
 
 def print_table_one(data: Path, name: str, store: Store) -> None:
-    rows = [
-        {
-            "learner": learner,
-            **store.get(f"{name}/{learner}/{seed}", partial(table_one, data, name, learner, seed)),
-        }
-        for seed in range(N_SPLITS)
-        for learner in get_args(LearnerName)
-        if name == "wdbc"
-        or learner == "xgboost"
-        or seed == 0  # the large table's other learners get one split
-    ]
+    rows = []
+    for seed, learner in product(range(N_SPLITS), get_args(LearnerName)):
+        # The large table's other learners get one split.
+        if name == "wdbc" or learner == "xgboost" or seed == 0:
+            measure = partial(table_one, data, name, learner, seed)
+            rows.append({"learner": learner, **store.get(f"{name}/{learner}/{seed}", measure)})
     results = pd.DataFrame(rows)
     by_learner = results.groupby("learner", sort=False)
     print(
@@ -129,11 +124,8 @@ def main() -> None:
         return
     for name in ("support2", "cardio"):
         for side in ("optuna", "bayes-boost"):
-            print(
-                name,
-                side,
-                store.get(f"tuning/{name}/{side}", partial(against_optuna, options.data, name, side)),
-            )
+            measure = partial(against_optuna, options.data, name, side)
+            print(name, side, store.get(f"tuning/{name}/{side}", measure))
 
 
 if __name__ == "__main__":

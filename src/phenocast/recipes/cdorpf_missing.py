@@ -76,13 +76,14 @@ def _correlations(table: _Imputed, most_missing: Array, n_shown: int) -> Exhibit
     shown, gaps = most_missing[:n_shown], np.isnan(table.before)
     names = table.names[shown]
     cells = {"feature": np.repeat(names, len(names)), "other feature": np.tile(names, len(names))}
+    correlations = np.corrcoef(gaps[:, shown].T).round(2) + 0.0  # adding zero turns -0.0 into 0.0
     return Exhibit(
         "missing-correlation",
         "Which values go missing together",
         f"{len(most_missing):,} features have gaps, in {gaps[:, most_missing].mean():.1%} of their cells. "
         f"This is the correlation of being missing among the {len(shown)} with most. Near zero, gaps fall "
         "independently; near one, the features are measured together.",
-        pd.DataFrame(cells | {"correlation": np.corrcoef(gaps[:, shown].T).ravel()}),
+        pd.DataFrame(cells | {"correlation": correlations.ravel()}),
         "heatmap",
         x="feature",
         y="other feature",

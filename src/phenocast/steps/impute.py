@@ -1,7 +1,7 @@
 """Imputation by chained Bayesian ridge regressions that share one Gram matrix."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from sklearn.metrics.pairwise import nan_euclidean_distances
@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from phenocast.arrays import Array, Matrix, dense
 from phenocast.errors import InputError
 from phenocast.estimator import Step
+from phenocast.forms.columns import Scale
 from phenocast.forms.imputation import ChainedEquations
 from phenocast.jit import kernel
 from phenocast.steps.basic import Standardise
@@ -85,7 +86,8 @@ class ChainedImputer(Step):
 
     def _means(self, X: Array) -> ChainedEquations:
         """Equations with no coefficients yet."""
-        center, scale = (scaling := Standardise().fit(X).form_).center, scaling.scale  # type: ignore[attr-defined]
+        scaling = cast(Scale, Standardise().fit(X).form_)
+        center, scale = scaling.center, scaling.scale
         if not self.standardise:
             scale = np.full_like(scale, np.sqrt(np.mean(scale**2)))
         low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
