@@ -1,5 +1,7 @@
 """The command line: arguments, progress and messages. Commands import the library only when they run."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -49,6 +51,9 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Imports make a million lasting objects. Sweeping them again and again, and at exit, costs half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         with show_log():
             app(arguments, prog_name="phenocast")

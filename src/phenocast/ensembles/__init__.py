@@ -5,6 +5,7 @@ from phenocast.lazy import lazy_exports
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
+        "abundance": ["AbundanceClassifier"],
         "blend": ["Blend"],
         "undersampled": ["UndersampledClassifier"],
         "fold_average": ["FoldAverage"],

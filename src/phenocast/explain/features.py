@@ -74,6 +74,8 @@ def value_text(schema: Schema, position: int, value: float) -> str:
 
 
 def _rounded(value: float, digits: int) -> str:
+    if value and not 1e-9 < abs(value) < 1e12:
+        return f"{value:.{digits}g}"
     return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
 
 

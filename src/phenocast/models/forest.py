@@ -19,6 +19,7 @@ from phenocast.jit import in_threads
 from phenocast.models.forest_bins import Binned
 from phenocast.models.forest_kernel import grow
 from phenocast.models.forest_memory import FIELD_BITS, TALLY_ROWS, Grown, Rows, Rules, Scratch
+from phenocast.models.inputs import row_weights
 
 _FIRST_NODES = 1 << 18
 
@@ -127,11 +128,7 @@ class ForestClassifier(Classifier):
         return Binned.of(X, n_threads), labels
 
     def _rows(self, labels: Array, groups: Array | None, sample_weight: Array | None) -> Rows:
-        weight = (
-            np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
-        )
-        if weight.shape != labels.shape or not np.all(np.isfinite(weight) & (weight >= 0)):
-            raise InputError(f"sample_weight must be {len(labels):,} finite numbers, none of them negative.")
+        weight = np.ones(len(labels)) if sample_weight is None else row_weights(sample_weight, len(labels))
         if groups is not None and np.shape(groups) != labels.shape:
             raise InputError(f"groups must name a subject for each of the {len(labels):,} rows.")
         class_weight = np.ones(max(len(self.classes_), 2))

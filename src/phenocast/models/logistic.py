@@ -12,6 +12,7 @@ from phenocast.estimator import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.jit import kernel
+from phenocast.models.inputs import row_weights
 
 _PATH_LENGTH = 25
 _PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short
@@ -44,7 +45,7 @@ class LogisticClassifier(Classifier):
         X = dense(X)
         if np.isnan(X).any():
             raise ValueError("LogisticClassifier takes no NaN; impute first.")
-        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        weights = np.ones(len(y)) if sample_weight is None else row_weights(sample_weight, len(y))
         targets = np.eye(len(self.classes_))[y][:, 1 if len(self.classes_) == 2 else 0 :]
         center = np.average(X, axis=0, weights=weights)
         X = X - center

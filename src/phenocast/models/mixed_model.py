@@ -7,6 +7,7 @@ over the data, and no step costs more than units x columns. Single precision is 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import eigh  # NumPy's works in double precision
 
 from phenocast.arrays import Array
 from phenocast.models.units import Units
@@ -39,13 +40,11 @@ def noise_ratios(
     ratios = np.ones(training.shape[1], dtype=values.dtype)
     for fit, trains in enumerate(training[chosen].T > 0):
         batch = units.batch[chosen][trains]
-        same = (batch[:, None] == batch).astype(values.dtype)
-        centring = np.eye(len(batch), dtype=values.dtype) - same / same.sum(axis=0)
-        kernel = centring @ gram[np.ix_(trains, trains)] @ centring
-        outcome = centring @ targets[chosen][trains]
+        kernel = _centred(_centred(gram[trains][:, trains], batch).T, batch)
+        outcome = _centred(targets[chosen][trains], batch)
         if np.trace(kernel) < 1e-6 or np.abs(outcome).max(initial=0) < 1e-4:
             continue
-        sizes, axes = np.linalg.eigh(kernel * (len(batch) / np.trace(kernel)))
+        sizes, axes = eigh(kernel * (len(batch) / np.trace(kernel)), driver="evd", check_finite=False)
         n_means = len(np.unique(batch))
         variances = np.maximum(sizes, 0) + _RATIOS[:, None]
         misfit = (np.square(axes.T @ outcome).sum(axis=1) / variances).sum(axis=1)
@@ -54,6 +53,12 @@ def noise_ratios(
         evidence = -(volume + (len(batch) - n_means) * np.log(misfit)) / 2
         ratios[fit] = np.exp(np.average(np.log(_RATIOS), weights=np.exp(evidence - evidence.max())))
     return ratios
+
+
+def _centred(values: Array, batch: Array) -> Array:
+    """Each row less the mean row of its batch."""
+    members = (np.unique(batch)[:, None] == batch).astype(values.dtype)
+    return values - members.T @ (members @ values / members.sum(axis=1, keepdims=True))
 
 
 def solve(values: Array, targets: Array, units: Units, training: Array, prior: Array, shared: float) -> Array:

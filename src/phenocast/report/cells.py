@@ -52,7 +52,7 @@ def _text(value: Any, heading: str) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
     if heading.split()[-1:] == ["p"]:
-        return f"{value:.3f}" if value >= 0.001 else "< 0.001"
+        return f"{value:.3f}" if value >= 0.001 else "<0.001"
     whole = float(value).is_integer() or abs(value) >= 1000
     return (f"{value:,.0f}" if whole else f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}").replace(
         "-", "−"
