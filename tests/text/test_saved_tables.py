@@ -100,6 +100,20 @@ def test_any_bytes_give_a_table_or_a_message(content):
         assert cells.columns.is_unique
 
 
+@pytest.mark.parametrize("value", ["\u2212999", "Gië Gävô-Voçvâmî", "20 ℃", "≤0.5", "µg"])
+@pytest.mark.parametrize("n_rows", [1, 400])
+def test_valid_utf_8_is_never_taken_for_windows_1252(value, n_rows):
+    rows = [["taxon", "value"], ["k__A|p__B", value], *[["k__A|p__C", "912"]] * n_rows]
+    assert cells_of(written(rows)) == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("first", ["#OTU ID", "€ spent", "âge"])
+def test_the_first_letter_does_not_sway_the_encoding(first, encoding):
+    rows = [[first, "city"], ["1", "Zürich"], ["2", "Lyon"]]
+    assert cells_of(written(rows).encode(encoding)) == rows
+
+
 def test_semicolons_in_lineages_do_not_separate_columns():
     rows = [["taxon", "S1"], ["k__A;p__B;c__C", "1"], ["k__A;p__B;c__D", "2"]]
     assert cells_of(written(rows)) == rows

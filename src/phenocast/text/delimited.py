@@ -14,7 +14,8 @@ from phenocast.errors import InputError
 from phenocast.text.layout import Row, filled, is_comment
 from phenocast.text.source import Source, check_cells
 
-_HEAD_ROWS = 60
+HEAD_ROWS = 60
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 100_000  # wide tables need few rows to show their layout
 _FEWEST_HEAD_ROWS = 6
 _QUOTED_OR_LINEAGE = re.compile(r'"[^"]*"|;(?= ?\w{0,3}__)')
@@ -113,8 +114,10 @@ def open_delimited(source: Source) -> Delimited:
 
 def decode(source: Source) -> bytes:
     """A text file as UTF-8, with plain line ends and without the NULs that fixed-width exports leave."""
+    # With no excerpt to judge by, the library takes the first encoding that is valid for the whole file.
+    # With one, it prefers Windows-1252 for UTF-8 tables whose symbols look unlike prose.
     match = charset_normalizer.from_bytes(
-        source.data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False, threshold=1.0
+        source.data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise InputError(
@@ -127,7 +130,7 @@ def decode(source: Source) -> bytes:
 
 
 def _is_enough(rows: int, size: int) -> bool:
-    return rows >= _HEAD_ROWS or (rows >= _FEWEST_HEAD_ROWS and size > _HEAD_BYTES)
+    return rows >= HEAD_ROWS or (rows >= _FEWEST_HEAD_ROWS and size > _HEAD_BYTES)
 
 
 def _separator(name: str, data: bytes) -> str:

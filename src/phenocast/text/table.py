@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenocast.errors import InputError, listed
-from phenocast.text.delimited import Delimited, open_delimited
+from phenocast.text.delimited import HEAD_ROWS, Delimited, open_delimited
 from phenocast.text.layout import ANNOTATIONS, Row, body_width, column_names, filled, find_header, is_comment
 from phenocast.text.source import Source, check_cells, open_source, reading
 from phenocast.text.values import as_text, decimal_mark, is_placeholder, looks_numeric, trimmed
@@ -24,7 +24,6 @@ UNNAMED = re.compile(r"\(column \d+\)")
 TOTAL = re.compile(r"(grand |column |row )?(totals?|sum)\s*:?", re.I)
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar", " ": "space"}
-_HEAD_ROWS = 60
 
 
 @dataclass
@@ -118,7 +117,7 @@ def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Ta
         if dtype.kind not in "iufM":
             inferred = grid[position].infer_objects()
             grid[position] = inferred if inferred.dtype.kind in "iufM" else as_text(inferred)
-    head = _rows(grid.iloc[: max(5, min(_HEAD_ROWS, 20_000 // len(names)))])
+    head = _rows(grid.iloc[: max(5, min(HEAD_ROWS, 20_000 // len(names)))])
     return Table(name, format, [_clean_name(label) for label in names], head, lambda: grid)
 
 
@@ -138,7 +137,7 @@ def _parquet_table(source: Source) -> Table:
 
 def _workbook_table(source: Source) -> Table:
     rows, notes = workbook_rows(source)
-    position, names, head = _layout(source.name, rows[:_HEAD_ROWS])
+    position, names, head = _layout(source.name, rows[:HEAD_ROWS])
 
     def load() -> pd.DataFrame:
         columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
