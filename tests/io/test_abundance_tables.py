@@ -220,3 +220,20 @@ def test_checksums_follow_content(save, counts):
     before = checksum(folder)
     save("folder/b", "")
     assert checksum(folder) != before
+
+
+def test_a_sample_with_only_blanks_is_named(save, counts):
+    cohort = read_cohort(save("t.csv", counts.assign(**{"S-3": np.nan}).to_csv()))
+    assert "Skipped 1 column with no number: 'S-3'." in cohort.notes
+
+
+def test_a_melted_table_is_refused(counts, metadata):
+    melted = counts.reset_index(names="OTU").melt("OTU", var_name="Sample", value_name="Abundance")
+    with pytest.raises(InputError, match="Pivot it"):
+        read_cohort(melted, metadata, target="label")
+
+
+def test_ids_that_do_not_match_are_shown_from_the_likeliest_column(counts):
+    metadata = pd.DataFrame({"label": ["case", "control"] * 10, "tube": [f"T{i}" for i in range(20)]})
+    with pytest.raises(InputError, match="column 'tube' has 'T0'"):
+        read_cohort(counts, metadata, target="label")

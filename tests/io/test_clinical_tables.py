@@ -37,7 +37,8 @@ def test_ids_and_folds_are_never_predictors(save, clinic):
 
 
 @pytest.mark.parametrize(
-    "name", ["subject", "patient_id", "patient_nbr", "Participant ID", "host_subject_id", "id"]
+    "name",
+    ["subject", "patient_nbr", "Participant ID", "host_subject_id", "ID_patient", "patient_name", "id"],
 )
 def test_a_subject_column_is_found_by_its_name(clinic, name):
     table = clinic.assign(**{name: np.arange(40) // 2})
@@ -90,6 +91,21 @@ def test_classes_can_be_chosen_and_a_missing_outcome_is_never_a_control(clinic):
     both = read(table, positive="CD", negative="well")
     assert both.flow == (("in the table", 40), ("with an outcome", 32), ("in the chosen classes", 16))
     assert "Outcome 'outcome': positive is 'CD' (8); negative is 'well' (8)." in both.notes
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "negative"),
+    [
+        (["yes", "no", "-", "."], {"positive": "yes"}, "no"),
+        (["1", "0", "None", "-"], {}, "0"),
+        (["+", "-", "?", "."], {}, "-"),
+        (["severe", "None", "-", ""], {"positive": "severe"}, "None"),
+    ],
+)
+def test_a_dash_or_none_is_an_outcome_only_where_it_can_be_one(clinic, values, options, negative):
+    cohort = read(clinic.assign(outcome=values * 10), **options)
+    assert cohort.class_values == ((negative,), (values[0],))
+    assert len(cohort) == 20
 
 
 @pytest.mark.parametrize(

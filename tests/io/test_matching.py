@@ -203,3 +203,9 @@ def test_drift_measures_what_moved(counts, clinic):
     _, change = drift(model.schema, model.profile, model.meet(counts.iloc[1:]))
     assert change.table[change.y][0] == counts.index[0]
     assert change.table[change.x][0] == pytest.approx(-100 * (counts / counts.sum()).iloc[0].mean())
+
+
+def test_a_clinical_table_is_not_read_as_a_models_abundances(counts, metadata, clinic):
+    schema = Schema.of(read_cohort(counts, metadata, target="label"))
+    with pytest.raises(InputError, match="is a clinical table or metadata"):
+        read_for_model(schema, clinic)

@@ -25,6 +25,7 @@ _PAIRS = {
     "negative": "positive",
     "neg": "pos",
     "absent": "present",
+    "-": "+",
 }
 _HEALTHY = re.compile("(healthy|normal)?(controls?|ctrl|ctr)|healthy|health|normal|hc|unaffected")
 
@@ -53,7 +54,7 @@ def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
     cells = as_text(sheet.cells[target])
     if (positive & negative).any():
         raise InputError(f"{cells[positive & negative].iloc[0]!r} is in both --positive and --negative.")
-    present = positive | negative | (sheet.text(target).notna() & ~cells.isin(["."])).to_numpy()
+    present = positive | negative | _is_stated(sheet.text(target))
     labels = one_spelling(cells.where(present))
     if not options.positive and not options.negative:
         order = _unaided_order(sorted(labels.dropna().unique()), where)
@@ -75,6 +76,15 @@ def describe_classes(target: str, classes: Classes) -> str:
     if len(sides) == 2:
         return f"Outcome {target!r}: positive is {sides[1]}; negative is {sides[0]}."
     return f"Outcome {target!r} has {len(sides)} classes: {', '.join(sides)}."
+
+
+def _is_stated(text: pd.Series) -> Array:
+    """A dash is an outcome only beside a plus, and "None" only beside other words."""
+    numbers, unread = to_numbers(text)
+    if np.isfinite(numbers).any() and not unread.any():
+        return np.isfinite(numbers)
+    is_blank = text.isna() | text.str.fullmatch(r"\.+" if (text == "+").any() else r"[-–—.]+")
+    return ~is_blank.to_numpy(dtype=bool)
 
 
 def _unaided_order(labels: list[str], where: str) -> list[str]:

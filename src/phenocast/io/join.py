@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -58,6 +58,8 @@ def best_link(samples: Sequence[str], sheet: Sheet, column: str | None = None) -
     others = (name for name in sheet.names if name not in likely and sheet.cells[name].nunique() > half)
     links += [link for link in (_link(index, sheet, name) for name in others) if link.n_matched > half]
     best = max(links, key=lambda link: link.n_matched)
+    if not best.n_matched and not named:  # for the message, show the column that looks most like ids
+        return replace(best, column=max(sheet.names, key=lambda name: sheet.cells[name].nunique()))
     rivals = [
         link.column
         for link in links

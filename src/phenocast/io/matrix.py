@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast.cohort import RANKS
-from phenocast.errors import InputError
+from phenocast.errors import InputError, listed
 from phenocast.io import vocabulary as words
 from phenocast.io.cells import split_cells
 from phenocast.io.counts import Counts
@@ -28,6 +28,8 @@ _ABOUT_FEATURES = (
     _RANK,
 )
 _ABOUT_SAMPLES = (words.SUBJECT, words.SAMPLE, words.BATCH, words.FOLD, words.ABOUT_PEOPLE, words.OUTCOME)
+_SAMPLE_NAME = re.compile("sample(id|name)?")
+_AMOUNT = re.compile("(relative)?abundance|counts?|reads|value")
 _REMAINDER = re.compile("other|unclassified|unassigned|unknown|unmapped|unintegrated|bacteria|archaea", re.I)
 
 
@@ -38,6 +40,11 @@ def read_counts(table: Table, described: Collection[str] = (), ids: str | None =
     """
     if not table.head:
         raise InputError(f"{table.name} has a header but no rows. Export it again.")
+    if _is_long(table):
+        raise InputError(
+            f"{table.name} has a row for each pair of sample and feature. Pivot it, so that either the "
+            "samples or the features are its columns."
+        )
     texts = text_columns(table)
     labelled = {*texts, *_named_labels(table, described, has_features_in_rows(table, texts))}
     key = _id_column(table, sorted(labelled), texts, ids)
@@ -102,6 +109,12 @@ def has_features_in_rows(table: Table, texts: list[int]) -> bool:
     return False
 
 
+def _is_long(table: Table) -> bool:
+    """Whether its first columns are samples, features and their abundance, as a melted table's are."""
+    keys = list(map(name_key, table.names[:4]))
+    return all(any(map(part.fullmatch, keys)) for part in (_SAMPLE_NAME, words.FEATURE, _AMOUNT))
+
+
 def _named_labels(table: Table, described: Collection[str], are_samples: bool) -> list[int]:
     """The columns whose names show that their numbers are no abundances."""
     wanted = set(map(name_key, described))
@@ -156,6 +169,10 @@ def _without_margins(counts: Counts) -> Counts:
     if len(rows) and TOTAL.fullmatch(counts.rows[rows[-1]]):
         rows, counts = rows[:-1], counts.noting("Skipped a row of totals.")
     is_used = np.bincount(values.indices[blanks], minlength=width) < height
+    if unused := [counts.columns[i] for i in np.flatnonzero(~is_used) if counts.columns[i]]:
+        counts = counts.noting(
+            f"Skipped {counted(len(unused), 'column')} with no number: {listed(unused, 4)}."
+        )
     counts = counts if is_used.all() else counts.with_features(is_used)
     return counts if len(rows) == height else counts.with_rows(rows)
 

@@ -91,6 +91,12 @@ def _abundance_samples(
 ) -> Samples:
     evidence: list[Evidence] = []
     if schema is not None:
+        for table in found:
+            if isinstance(table, Table) and _is_about_people(table, schema):
+                raise InputError(
+                    f"{table.name} is a clinical table or metadata, but the model was trained on abundances. "
+                    "Give the samples' abundance table, and this file as --metadata if the model needs it."
+                )
         evidence.append(lambda rows, columns: _known(schema, columns) - _known(schema, rows))
     if metadata is not None:
         evidence.append(lambda rows, columns: _listed_side(rows, columns, metadata, options))
@@ -123,6 +129,14 @@ def _abundance_samples(
         candidates=(),
         notes=(opening, *counts.notes, *notes),
         flow=(("in the table", len(counts.rows)),),
+    )
+
+
+def _is_about_people(table: Table, schema: Schema) -> bool:
+    return (
+        any(words.means(words.ABOUT_PEOPLE, name) for name in table.names[:100])
+        and not holds_abundances(table, None, has_metadata=False)
+        and not _known(schema, table.names)
     )
 
 
@@ -176,7 +190,10 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
     if has_metadata and column is None:
         column = next(iter(sheet.meaning(words.SUBJECT)), None)
     if has_metadata and column is None:
-        raise InputError(f"{sheet.name} has no column of ids to match with the metadata. Name it with --id.")
+        raise InputError(
+            f"{sheet.name} has no column of ids to match with the metadata. Name it with --id, or swap the "
+            "files if this one is the metadata."
+        )
     size = f"{counted(len(sheet), 'row')} and {len(sheet.names):,} columns"
     opening = f"Read a clinical table ({tables[0].format}): {size}."
     return Samples(

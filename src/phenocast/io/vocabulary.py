@@ -5,9 +5,10 @@ import re
 from phenocast.text import name_key
 
 _ID = "(id|identifier|nbr|no|nr|num|number|code|key)"
+_PERSON = "(subject|subj|patient|participant|person|individual|donor|volunteer)"
 
 SUBJECT = re.compile(
-    f"(host|study|unique)?(subject|subj|patient|participant|person|individual|donor|volunteer){_ID}?"
+    f"(host|study|unique)?{_PERSON}({_ID}|name)?|id{_PERSON}"
     f"|(pat|pt|child|infant|member|host|mouse|animal)id|usubjid|patientkey|pid|eid|mrn|medicalrecordnumber"
 )
 SAMPLE = re.compile(
