@@ -142,6 +142,10 @@ def test_dates():
         days("2/3/2015", "4/5/2015")
 
 
+def test_a_database_null_is_no_date_and_not_a_bad_one():
+    assert days("\\N", "not recorded", "#N/A", "none") == days("") * 4
+
+
 def test_numbers():
     def read(decimal, *cells):
         return numbers(Batch("labs.csv", {"value": pa.array(cells)}, decimal), "value").tolist()
@@ -172,6 +176,14 @@ def test_bad_records_are_refused_and_leave_the_old_table(records, tmp_path, file
         build_visits(records, out=out)
     assert out.read_text() == "earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["records", "visits.csv"]
+
+
+def test_a_table_that_loses_every_row_for_several_reasons_is_refused(records):
+    rows = pd.read_csv(records / "encounters.csv", dtype=str).iloc[[0] * 6].assign(type="X")
+    rows.iloc[0, rows.columns.get_loc("date")] = "soon"
+    rows.to_csv(records / "encounters.csv", index=False)
+    with pytest.raises(InputError, match="can be used: unknown encounter type"):
+        build_visits(records)
 
 
 def test_the_records_are_never_overwritten(records):

@@ -15,6 +15,7 @@ NO_SUPPLY = "no days' supply"
 LATE = "after the end of the data"
 _NOTABLE = 0.05  # a reason that costs this share of a table is worth a warning
 _HOPELESS_ROWS = 5  # when a table of at least this size loses every row, it was misread
+_MISREADINGS = ("unknown patient", "bad date", "unknown encounter type")
 _ADVICE = {
     "unknown patient": "Write patient ids the same way in every file.",
     "bad date": "Write dates as year-month-day, such as 2024-01-31.",
@@ -42,12 +43,13 @@ class Tally:
         return f" The commonest: {listed(values)}." if values else ""
 
     def refuse_if_misread(self, table: str) -> None:
-        for reason in ("unknown patient", "bad date", "unknown encounter type"):
-            if self.dropped[table, reason] == self.read[table] >= _HOPELESS_ROWS:
-                raise InputError(
-                    f"No row of {self.files[table]} can be used: {reason}.{self.commonest(table, reason)} "
-                    f"{_ADVICE[reason]}"
-                )
+        lost = {reason: self.dropped[table, reason] for reason in _MISREADINGS}
+        if sum(lost.values()) == self.read[table] >= _HOPELESS_ROWS:
+            reason = max(lost, key=lost.__getitem__)
+            raise InputError(
+                f"No row of {self.files[table]} can be used: {reason}.{self.commonest(table, reason)} "
+                f"{_ADVICE[reason]}"
+            )
 
     def warnings(self) -> list[str]:
         found = []

@@ -7,23 +7,11 @@ from functools import cache
 from typing import get_args
 
 from phenocast.records.task import EncounterType, Task, bits
+from phenocast.text.values import is_placeholder
 
 UNUSED = -1  # a test that the task does not name
 
-_MISSING = {
-    "",
-    "na",
-    "n a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "unk",
-    "unknown",
-    "missing",
-    "not collected",
-    "declined",
-}
+_MISSING = {"", "none", "unk", "declined"}  # beside the placeholders of any table
 _ENCOUNTERS = {
     "outpatient": "op, ambulatory, amb, office, clinic, urgent care, day surgery, telehealth, wellness",
     "inpatient": "ip, imp, erip, admission, hospitalization, hospitalisation",
@@ -47,7 +35,7 @@ _SYSTEMS = {"icd9": r"(icd )?0?9\b", "icd10": r"(icd )?10\b", "snomed": r"snomed
 _SHAPES = {"icd9": r"\d{3,5}|V\d{2,4}|E\d{3,4}", "icd10": r"[A-Z]\d[\dA-Z]{1,5}", "snomed": r"\d{6,18}"}
 _SPECIMEN = re.compile(r"^(serum|plasma) | (serum|plasma|blood|level)$")
 _UNIT_SPELLINGS = (
-    (r"[\s\[\]]|^x|cells|\{.*\}|^#", ""),
+    (r"[\s\[\]]|^x|cells|\{.*\}|^#|\.$", ""),
     (r"μ|mc(?=[glm])|micro", "u"),
     (r"(?<=10)[*e^]+(?=\d)|(?<=m)\^", ""),
     (r"^(k|thou|thous|thousand|1000)/", "103/"),
@@ -61,13 +49,13 @@ def words(text: str | None) -> str:
 
 
 def is_missing(text: str | None) -> bool:
-    return words(text) in _MISSING
+    return words(text) in _MISSING or is_placeholder(text or "")
 
 
 def _standard(text: str | None, synonyms: dict[str, str]) -> str | None:
-    said = words(text)
-    if said in _MISSING:
+    if is_missing(text):
         return None
+    said = words(text)
     return next((name for name, others in synonyms.items() if said in others.split(", ")), said)
 
 

@@ -173,7 +173,7 @@ def _diagnoses(folder: Folder, concepts: _Concepts) -> Iterator[Batch]:
 
 def _medications(folder: Folder, concepts: _Concepts) -> Iterator[Batch]:
     def name(standard: str | None, source: str | None, said: str | None) -> str:
-        return f"{concepts[standard].name} {concepts[source].name} {said or ''}"
+        return " ".join(dict.fromkeys(filter(None, (concepts[standard].name, concepts[source].name, said))))
 
     def route(id: str | None, said: str | None) -> str | None:
         return _ROUTES.get(_id(id)) or concepts[id].name or said or (_id(id) and f"concept {id}")
