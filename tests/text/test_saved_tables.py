@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phenocast.errors import InputError
-from phenocast.text import Source, open_source, read_cells, read_table, source
+from phenocast.text import Source, open_source, read_table, source
 
 HEADER = ["sample", "dose µg", "city", "outcome"]
 ROWS = [
@@ -149,7 +149,7 @@ def test_a_broken_table_is_refused_with_its_cause(content, cause):
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, lambda data: zipped(t=data)])
 def test_compression_is_recognised_by_content(tmp_path, pack):
     (tmp_path / "table").write_bytes(pack(CLEAN.encode()))
-    assert read_cells(tmp_path / "table").to_numpy().tolist() == ROWS
+    assert read_table(open_source(tmp_path / "table")).cells.to_numpy().tolist() == ROWS
 
 
 def test_a_workbook_is_read_from_its_largest_sheet(tmp_path):
@@ -169,7 +169,7 @@ def test_a_stray_cell_far_from_the_table_is_refused_before_reading(tmp_path):
     book.active["A1"], book.active["XFD1000000"] = "id", "x"
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="the limit is 500,000,000"):
-        read_cells(tmp_path / "far.xlsx")
+        read_table(open_source(tmp_path / "far.xlsx"))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(t=data)])

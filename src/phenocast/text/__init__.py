@@ -1,7 +1,7 @@
 """Files as people save them, turned into tables of text cells, and cells into numbers and dates."""
 
 from phenocast.text.source import Source, open_source
-from phenocast.text.table import Table, frame_table, read_cells, read_table
+from phenocast.text.table import Table, frame_table, read_table
 from phenocast.text.values import as_text, label_key, name_key, to_dates, to_numbers, without_placeholders
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "label_key",
     "name_key",
     "open_source",
-    "read_cells",
     "read_table",
     "to_dates",
     "to_numbers",

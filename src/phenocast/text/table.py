@@ -1,6 +1,5 @@
 """One type for a table from delimited text, a spreadsheet, Parquet or a DataFrame."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 from phenocast.errors import InputError, listed
 from phenocast.text.delimited import HEAD_ROWS, Delimited, open_delimited
 from phenocast.text.layout import ANNOTATIONS, Row, body_width, column_names, filled, find_header, is_comment
-from phenocast.text.source import Source, check_cells, open_source, reading
+from phenocast.text.source import Source, check_cells, reading
 from phenocast.text.values import as_text, decimal_mark, is_placeholder, looks_numeric, trimmed
 from phenocast.text.workbook import is_workbook, workbook_rows
 
@@ -79,11 +78,6 @@ class Table:
                 self.notes.append("Skipped a row of totals.")
                 grid = grid.iloc[:-1]
         return grid
-
-
-def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Any delimited, compressed or Excel file as text cells under its header. Parquet keeps its types."""
-    return read_table(open_source(path)).cells
 
 
 def read_table(source: Source) -> Table:
