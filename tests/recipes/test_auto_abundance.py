@@ -23,10 +23,10 @@ def cohort_arrays(**sizes):
 
 def test_clades_sum_their_taxa_even_those_too_rare_to_keep():
     lineages = ["K;A;a1", "K;A;a2", "K;B;b1", ""]
-    X = np.array([[1, 0, 4, 8], [1, 2, 4, 8], [3, 0, 0, 8.0]])
+    X = np.array([[1, 0, 4, 8], [1, 9, 4, 8], [3, 0, 0, 8.0]])
     sums = CladeSums(Taxonomy.of(lineages)).fit_transform(X)
-    # a1, b1 and the unnamed feature; then K and A. a2 is in one row, and B has one child.
-    assert_array_equal(sums, np.column_stack([X[:, [0, 2, 3]], X[:, :3].sum(axis=1), X[:, :2].sum(axis=1)]))
+    # a1, b1, the unnamed feature and A. a2 is in one row, B has one child, and K is mostly A.
+    assert_array_equal(sums, np.column_stack([X[:, [0, 2, 3]], X[:, :2].sum(axis=1)]))
 
 
 def test_the_solver_gives_scikit_learns_ridge_for_each_training_set():

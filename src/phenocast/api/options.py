@@ -90,7 +90,10 @@ class InputOptions(BaseModel):
             flag = "TABLE" if name == "table" else f"--{name.replace('_', '-')}"
             if problem["type"] == "missing":
                 raise InputError(f"{flag} is required.") from None
-            raise InputError(f"{flag} cannot be {problem['input']!r}: {problem['msg']}.") from None
+            value = problem["input"]
+            shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"{flag} cannot be {shown!r}: {reason}.") from None
         options._warn_of_changes(recorded, config)
         return options
 

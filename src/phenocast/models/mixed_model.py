@@ -14,6 +14,7 @@ from phenocast.models.units import Units
 
 _RATIOS = np.geomspace(0.1, 100, 19)  # of noise to signal, equally likely beforehand
 _MOST_UNITS = 400  # that judge the ratio, which does not depend on how many there are
+_LEAST_NOISE = 0.25  # so a unit of a tiny batch counts for four at most
 _TOLERANCE = 3e-3
 _MOST_STEPS = 200
 
@@ -66,14 +67,17 @@ def solve(values: Array, targets: Array, units: Units, training: Array, prior: A
 
     `prior` is columns x fits: each slope's variance over that of the noise. `shared` of it is common to all
     batches, and the rest is each batch's own. Each batch also has an intercept of unit prior variance.
+    A unit's noise grows with its batch's size, so that one large study does not speak for all.
     """
+    sizes = np.bincount(units.batch)[units.batch]
+    noise = np.maximum(sizes / sizes.mean(), _LEAST_NOISE).astype(values.dtype)[:, None, None]
     batches, trains = units.batches, training[:, :, None]
 
     def pull_by_batch(duals: Array) -> list[Array]:
         return [np.tensordot(values[batch].T, duals[batch], 1) * prior[:, :, None] for batch in batches]
 
     def covariance_times(duals: Array) -> Array:
-        pulls, product = pull_by_batch(duals), duals.copy()
+        pulls, product = pull_by_batch(duals), duals * noise
         common = shared * sum(pulls)
         for batch, own in zip(batches, pulls, strict=True):
             product[batch] += np.tensordot(values[batch], common + (1 - shared) * own, 1)

@@ -28,7 +28,7 @@ class ProfileRidge(Classifier):
     - A taxon's prior variance is 1 + `focus` times its association with the outcome, relative to the average.
     - The penalty is `penalty[0] + penalty[1]` times the ratio of noise to signal by marginal likelihood.
     - Each batch has its own intercept and slopes; `shared` of the slopes' prior variance is common to all.
-      Their mean predicts, so a new sample needs no batch.
+      Their mean predicts, so a new sample needs no batch. Batches weigh about the same, whatever their size.
 
     `held_out_` comes from `n_folds` subject folds, each with its own prior and penalty, solved together.
     """

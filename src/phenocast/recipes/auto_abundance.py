@@ -23,9 +23,10 @@ def describe(plan: Plan) -> str:
     taxa = CladeSums()
     covariates = " Covariates entered both, median-imputed." if plan.schema.columns else ""
     return (
-        "Proportions were summed at every taxonomic rank, and taxa present in at least "
-        f"{taxa.min_prevalence:.0%} of training samples were kept (at most {taxa.max_features:,}). The model "
-        "blends a ridge regression on each subject's mean profile, whose penalty was set by marginal "
+        "Proportions were summed over each clade that no single member dominated, and taxa present "
+        f"in at least {taxa.min_prevalence:.0%} of training samples were kept (at most "
+        f"{taxa.max_features:,}). The model blends a ridge regression on each subject's mean profile, "
+        "whose penalty was set by marginal "
         f"likelihood and eased for taxa associated with the outcome, with {_TREES[plan.effort]:,} extremely "
         f"randomised trees grown on a bootstrap of subjects.{covariates}"
     )

@@ -105,7 +105,7 @@ def _figure(exhibit: Exhibit) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(4 if width < 2 else 6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(4 if height < 2 else 6, steps=[1, 2, 5, 10]))
         if exhibit.kind == "line" and part[exhibit.x].dtype.kind in "iu":
-            axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+            axes.xaxis.get_major_locator().set_params(integer=True)
         coloured = MARKS[exhibit.kind](axes, exhibit, part, palette)
         _finish(axes, exhibit, titles[position], first=across == 0)
         # Fixed positions spare matplotlib from measuring every tick label.

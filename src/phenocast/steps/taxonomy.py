@@ -41,7 +41,8 @@ class Taxonomy:
 class CladeSums(Step):
     """The features and the sum of each clade, as a dense matrix of those that are common in training.
 
-    A column must be present in `min_prevalence` of the rows, and in two at least. Of those, the
+    A column must be present in `min_prevalence` of the rows, and in two at least. A clade is left out if one
+    such column makes up most of it, since the two would say the same thing twice. Of the rest, the
     `max_features` most prevalent are kept. Rare features still count towards their clades.
     """
 
@@ -68,11 +69,22 @@ class CladeSums(Step):
         sums = X @ members
         counts = np.bincount(sums.indices, minlength=members.shape[1])  # a product stores no zeros
         common = np.flatnonzero(counts >= min(max(self.min_prevalence * n_rows, 2), counts.max()))
+        totals = X.sum(axis=0)
+        common = common[~_mostly_one_part(members[:, common], totals)]
         self.kept_ = np.sort(common[np.argsort(-counts[common], kind="stable")[: self.max_features]])
 
         # A clade's credit goes to its features by their training abundance.
         held = members[:, self.kept_].T.tocsr()
-        abundance = X.sum(axis=0)[held.indices] + np.finfo(float).tiny
+        abundance = totals[held.indices] + np.finfo(float).tiny
         shares = abundance / np.repeat(np.add.reduceat(abundance, held.indptr[:-1]), np.diff(held.indptr))
         self.form_ = Totals(held.indptr, held.indices, shares)
         return sums[:, self.kept_].toarray()
+
+
+def _mostly_one_part(members: sparse.csr_array, totals: Array) -> Array:
+    """For features x nested groups: whether a smaller group holds more than half of each one's total."""
+    sizes, sums = members.sum(axis=0), totals @ members
+    whole, part = (members.T @ members).tocoo().coords
+    return np.isin(
+        np.arange(len(sizes)), whole[(sizes[part] < sizes[whole]) & (2 * sums[part] > sums[whole])]
+    )
