@@ -15,7 +15,7 @@ from benchmarks.clinical import tables
 from benchmarks.clinical.fitting import fit_recipe, plain_optuna, seventy_thirty
 from benchmarks.harness import Store, parser
 from phenocast.cohort import Cohort
-from phenocast.pipeline import Pipeline, cross_fitted
+from phenocast.pipeline import cross_fitted
 from phenocast.recipes.base import Plan
 from phenocast.recipes.bayes_boost import BayesBoost
 from phenocast.recipes.bayes_boost_exhibits import inputs_after, mean_gains, subsample_size
@@ -30,6 +30,7 @@ SETTINGS = {
     "wdbc": {"selection": "correlation", "max_correlation": 0.8, "trials": 12},
     "cardio": {"selection": "elimination", "trials": 6},
 }
+OURS = {"bayes-boost": BayesBoost(), "bayes-boost, 50 trials": BayesBoost(trials=50)}
 
 
 @cache
@@ -59,10 +60,9 @@ def table_one(data: Path, name: str, learner: str, seed: int) -> dict[str, Any]:
     else:
         for step in fitted.steps_[:-1]:
             X, X_test = step.transform(X), step.transform(X_test)
-        search = (
-            BayesBoost(learner=learner, **SETTINGS[name]).build(Plan(schema, len(X), 2, seed=seed)).steps[-1]
-        )
-        result, model = {}, Pipeline([search]).fit(X, training.y)
+        recipe = BayesBoost(learner=learner, selection="none", trials=SETTINGS[name]["trials"])
+        kept = Schema(columns=tuple(schema.columns[i] for i in inputs_after(fitted, -1)))
+        result, model = {}, recipe.build(Plan(kept, len(X), 2, seed=seed)).fit(X, training.y)
     scored = Scored.of(testing.y, model.predict_proba(X_test)[:, 1])
     if seed == 0:
         draws = subsample_metrics(scored, subsample_size(len(scored)), 1000, seed)
@@ -79,7 +79,7 @@ def against_optuna(data: Path, name: str, side: str) -> dict[str, float]:
         model, study = plain_optuna(training, 50, 0)
         seconds, inner = time.process_time() - started, study.best_value
     else:
-        model = fit_recipe(BayesBoost(), training, 0)
+        model = fit_recipe(OURS[side], training, 0)
         seconds = time.process_time() - started
         # Refitted, selection included, because the search's own figure gains from stopping on each fold.
         held_out = cross_fitted(
@@ -123,7 +123,7 @@ def main() -> None:
             print_table_one(options.data, name, store)
         return
     for name in ("support2", "cardio"):
-        for side in ("optuna", "bayes-boost"):
+        for side in ("optuna", *OURS):
             measure = partial(against_optuna, options.data, name, side)
             print(name, side, store.get(f"tuning/{name}/{side}", measure))
 

@@ -7,12 +7,14 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+import phenocast
 from phenocast import splits
 from phenocast.cohort import Abundance, Cohort
 from phenocast.recipes.base import Fitted, Plan
 from phenocast.recipes.bayes_boost import BayesBoost
 from phenocast.recipes.bayes_boost_learners import LearnerName
 from phenocast.schema import Schema
+from tests import examples
 
 
 def clinical(n_rows=400, n_classes=2):
@@ -88,3 +90,10 @@ def test_very_wide_tables_are_warned_of_the_pairwise_cost():
     schema = Schema(columns=Schema.of(clinical()).columns * 2000)
     assert "square" in BayesBoost().check(Plan(schema, 100, 2))[0]
     assert not BayesBoost(selection="elimination").check(Plan(schema, 100, 2))
+
+
+def test_one_wild_value_does_not_hide_its_column_from_trees():
+    data = examples.clinical(subjects=200, samples_per_subject=1)
+    data["table"].loc[::50, "crp"] = 1e15
+    options = {"recipe": "bayes-boost", "effort": "quick", "folds": 2, "settings": {"search_seeds": 0}}
+    assert phenocast.train(**data, **options, jobs=1).importance["feature"][0] == "crp"

@@ -46,15 +46,15 @@ class BayesBoost(Recipe):
 
     def build(self, plan: Plan) -> Pipeline:
         chosen = learner(self.learner, plan, self.rounds)
-        clinical = [OneHot(plan.schema.categorical), *([] if chosen.takes_gaps else [MedianImputer()])]
-        steps = [
-            *plan.prepare([Closure(), TaxonFilter(0.05, max_features=_MOST_TAXA), Log()], clinical),
-            Standardise(),
-        ]
+        clinical = [OneHot(plan.schema.categorical), *([] if chosen.is_trees else [MedianImputer()])]
+        steps = plan.prepare([Closure(), TaxonFilter(0.05, max_features=_MOST_TAXA), Log()], clinical)
         if self.selection in ("both", "correlation"):
             steps.append(CorrelationFilter(self.max_correlation))
         if self.selection in ("both", "elimination"):
             steps.append(self._elimination(plan))
+        # Z-scores change no tree, except that one wild value would round all the others together.
+        if not chosen.is_trees:
+            steps.append(Standardise())
         search = Search(
             chosen.model, chosen.space, self.search, self.trials, self.inner_folds, random_state=plan.seed
         )
@@ -85,11 +85,13 @@ class BayesBoost(Recipe):
             "Recursive elimination kept the number of features with the least cross-validated log loss. "
         )
         search = "Gaussian-process Bayesian" if self.search == "bayes" else self.search
+        chosen = learner(self.learner, plan, self.rounds)
         return (
-            f"{taxa if plan.schema.features else ''}Features were standardised. "
+            f"{taxa if plan.schema.features else ''}"
             f"{pruning if self.selection in ('both', 'correlation') else ''}"
             f"{elimination if self.selection in ('both', 'elimination') else ''}"
-            f"The settings of {learner(self.learner, plan, self.rounds).title} were chosen by {search} "
+            f"{'' if chosen.is_trees else 'Features were standardised. '}"
+            f"The settings of {chosen.title} were chosen by {search} "
             f"search over {self.trials} trials, on {self.inner_folds}-fold log loss by subject."
         )
 

@@ -21,7 +21,7 @@ class Learner(NamedTuple):
     title: str
     model: Any
     space: dict[str, Dimension]
-    takes_gaps: bool = True
+    is_trees: bool = True  # which take gaps, and values on any scale
 
 
 def learner(name: LearnerName, plan: Plan, rounds: int) -> Learner:
@@ -47,7 +47,7 @@ def learner(name: LearnerName, plan: Plan, rounds: int) -> Learner:
             "logistic regression",
             LogisticClassifier(strength=0.01),
             {"strength": Real(1e-5, 3, log=True), "penalty": Categorical(["l1", "l2"])},
-            takes_gaps=False,
+            is_trees=False,
         ),
         "forest": Learner(
             "a random forest",
@@ -66,7 +66,7 @@ def learner(name: LearnerName, plan: Plan, rounds: int) -> Learner:
                 "alpha": Real(1e-3, 10, log=True),
                 "learning_rate": Real(1e-3, 3e-2, log=True),
             },
-            takes_gaps=False,
+            is_trees=False,
         ),
         "tree": Learner(
             "a decision tree",
