@@ -30,6 +30,6 @@ def autogluon(cohort: Cohort, split: Split) -> dict[str, Any]:
             table.iloc[rows].to_parquet(Path(folder, f"{name}.parquet"), index=False)
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         script = Path(__file__).with_name("autogluon_fit.py")
-        subprocess.run([PYTHON, script, folder], check=True, env=one_thread)
+        subprocess.run([PYTHON, script, folder], check=True, env=one_thread, capture_output=True)
         with np.load(Path(folder, "result.npz")) as result:
             return {name: values.tolist() for name, values in result.items()}

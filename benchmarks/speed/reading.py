@@ -25,7 +25,8 @@ def comparisons(data: Path) -> Iterator[Comparison]:
             yield _comparison(name, table, "features in rows")
         turned = Path(folder) / "turned.tsv"
         rows = (line.split("\t") for line in (Path(folder) / "gevers.tsv").read_text().splitlines())
-        turned.write_text("".join("\t".join(column) + "\n" for column in zip(*rows, strict=True)))
+        text = "".join("\t".join(column) + "\n" for column in zip(*rows, strict=True))
+        turned.write_text("sample_id\t" + text.partition("\t")[2])
         yield _comparison("gevers, transposed", turned, "samples in rows")
 
 

@@ -4,8 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
+from sklearn.decomposition import PCA
 
+from phenocast.forms.sphere import log_map, to_sphere
 from phenocast.steps.image import FeatureImage, smallest_rectangle, spread
+from phenocast.steps.sphere import frechet_mean
 
 COUNTS = np.random.default_rng(0).poisson(np.geomspace(30, 0.5, 40), (30, 40))
 
@@ -54,3 +57,10 @@ def test_features_that_vary_together_lie_together(layout):
     distances, same = pdist(step.positions_), pdist(np.arange(24)[:, None] // 8) == 0
     assert distances[same].mean() < distances[~same].mean() / 2
     assert step.images(counts).max() <= 1 + 1e-8
+
+
+def test_the_sparse_pca_layout_is_scikit_learns_on_the_tangent_vectors():
+    X = np.random.default_rng(0).poisson(np.geomspace(0.2, 20, 30), (25, 30)).astype(float)
+    points = to_sphere(X)
+    reference = PCA(2).fit_transform(log_map(points, frechet_mean(points)).T)
+    assert_allclose(pdist(FeatureImage(8, "pca").fit(X).positions_), pdist(reference), atol=1e-6)

@@ -15,7 +15,7 @@ from phenocast.schema import Schema
 
 # Over a whole run, whose folds share a budget of 1.
 _SECONDS = 1.0
-_MOST_ROWS = 2000
+_MOST_ROWS = 1000
 _LEAST_EXACT_ROWS, _LEAST_SAMPLED_ROWS = 120, 40
 # In one fold.
 _MOST_CELLS = 1 << 22

@@ -8,6 +8,7 @@ from phenocast.exhibit import Exhibit
 from phenocast.models.convolution import ConvolutionalClassifier
 from phenocast.recipes.base import Fitted
 from phenocast.steps.image import FeatureImage
+from phenocast.steps.sphere import PrincipalGeodesics
 
 _MOST_POINTS = 2000
 _MAPPED_PIXELS = 1 << 20  # over the samples whose activation maps are averaged
@@ -27,7 +28,7 @@ def image_exhibits(image: FeatureImage, network: ConvolutionalClassifier, fitted
     ]
     maps = {classes[0]: _unit(-evidence[0]), classes[1]: _unit(evidence[1])}
     return [
-        _ordination(image, fitted, shuffled[:_MOST_POINTS]),
+        _ordination(fitted, shuffled[:_MOST_POINTS]),
         _pictures(
             "sample-images",
             "Samples as the network sees them",
@@ -49,10 +50,11 @@ def _unit(evidence: Array) -> Array:
     return np.maximum(evidence, 0) / max(evidence.max(), 1e-12)
 
 
-def _ordination(image: FeatureImage, fitted: Fitted, rows: Array) -> Exhibit:
-    shares = image.geodesics_.explained_variance_ratio_
+def _ordination(fitted: Fitted, rows: Array) -> Exhibit:
+    geodesics = PrincipalGeodesics().fit(fitted.X)
+    shares = geodesics.explained_variance_ratio_
     x, y = (f"Principal geodesic {number} ({share:.0%})" for number, share in enumerate(shares, 1))
-    table = pd.DataFrame(image.geodesics_.transform(fitted.X[rows]), columns=[x, y])
+    table = pd.DataFrame(geodesics.transform(fitted.X[rows]), columns=[x, y])
     table["Class"] = np.array(fitted.cohort.classes)[fitted.cohort.y[rows]]
     caption = "Samples in the tangent space at their Fréchet mean. The outcome plays no part in the axes."
     return Exhibit("ordination", "Principal geodesic analysis", caption, table, "scatter", x, y, "Class")

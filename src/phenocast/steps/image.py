@@ -12,9 +12,9 @@ from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
 from phenocast.forms.composition import Close
 from phenocast.forms.image import Pixels
-from phenocast.forms.sphere import Roots, Tangent, log_map, to_sphere
+from phenocast.forms.sphere import Roots, Tangent, log_factors, log_map
 from phenocast.steps.composition import TaxonFilter
-from phenocast.steps.sphere import PrincipalGeodesics
+from phenocast.steps.sphere import frechet_mean, leading_axes, occupied_points
 
 Layout = Literal["geodesic", "pca", "kernel-pca", "tsne"]
 
@@ -66,14 +66,15 @@ class FeatureImage(Step):
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = sparse.csr_array(self._training_matrix(X))
-        self.geodesics_ = PrincipalGeodesics().fit(X)
+        points = occupied_points(X)
+        mean = frechet_mean(points)
         proportions = Close().apply(X)
         self.drawn_ = TaxonFilter(self.min_prevalence, max_features=self.max_features).fit(proportions).kept_
-        self.positions_ = smallest_rectangle(self._embedding(X))
+        self.positions_ = smallest_rectangle(self._embedding(points, mean))
         place = binned if self.collisions == "average" else spread
         self.pixel_ = place(self.positions_, self.size)
 
-        to_values = Roots() if self.values == "root" else Tangent(self.geodesics_.mean_)
+        to_values = Roots() if self.values == "root" else Tangent(mean)
         front = chain(to_values, Take(self.drawn_, densify=False))
         values = front.apply(X)
         low, high = dense(values.min(axis=0)).ravel(), dense(values.max(axis=0)).ravel()
@@ -92,20 +93,25 @@ class FeatureImage(Step):
         """Samples x size x size."""
         return self.transform(X).toarray().reshape(-1, self.size, self.size)
 
-    def _embedding(self, X: sparse.csr_array) -> Array:
-        if self.layout == "geodesic" or len(self.drawn_) < 4:
-            return self.geodesics_.components_.T[self.drawn_]
-        from sklearn.decomposition import PCA, KernelPCA
+    def _embedding(self, points: sparse.csr_array, mean: Array) -> Array:
+        along_point, along_base = log_factors(points, mean)
+        scaled, drawn = sparse.diags_array(along_point) @ points, self.drawn_
+        if self.layout == "geodesic" or len(drawn) < 4:
+            return leading_axes(scaled, along_base[:, None], mean[None], 2)[1].T[drawn]
+        if self.layout == "pca":  # of the features' profiles, so each sample is centred over the features
+            scaled, mean = scaled[:, drawn], mean[drawn]
+            left = np.column_stack([along_base, scaled.mean(axis=1)])
+            lengths, axes = leading_axes(scaled, left, np.vstack([mean - mean.mean(), np.ones_like(mean)]), 2)
+            return axes.T * lengths
+        from sklearn.decomposition import KernelPCA
         from sklearn.manifold import TSNE
 
-        profiles = log_map(to_sphere(X), self.geodesics_.mean_)[:, self.drawn_].T
+        profiles = log_map(points, mean)[:, drawn].T
         seed = self.random_state
         if self.layout == "tsne":
             perplexity = min(30, (len(profiles) - 1) / 3)
             return TSNE(perplexity=perplexity, metric="cosine", random_state=seed).fit_transform(profiles)
-        if self.layout == "kernel-pca":
-            return KernelPCA(2, kernel="rbf", random_state=seed).fit_transform(profiles)
-        return PCA(2, random_state=seed).fit_transform(profiles)
+        return KernelPCA(2, kernel="rbf", random_state=seed).fit_transform(profiles)
 
 
 def smallest_rectangle(points: Array) -> Array:

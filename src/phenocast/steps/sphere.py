@@ -9,7 +9,7 @@ from sklearn.utils.extmath import svd_flip
 
 from phenocast.arrays import Array, Matrix
 from phenocast.estimator import Step
-from phenocast.forms.sphere import Tangent, exp_map, log_factors, log_map, to_sphere
+from phenocast.forms.sphere import Tangent, exp_map, log_factors, to_sphere
 
 
 def frechet_mean(points: Matrix) -> Array:
@@ -25,6 +25,30 @@ def frechet_mean(points: Matrix) -> Array:
     return mean
 
 
+def occupied_points(X: Matrix) -> sparse.csr_array:
+    """The samples on the sphere. An empty one is nowhere on it."""
+    points = to_sphere(X)
+    points = points[points.sum(axis=1) > 0]
+    if not points.shape[0]:
+        raise ValueError("Every sample is empty.")
+    return points
+
+
+def leading_axes(scaled: Matrix, left: Array, right: Array, n_axes: int) -> tuple[Array, Array]:
+    """The largest singular values of `scaled - left @ right`, and their axes, without forming that matrix."""
+    shifted = aslinearoperator(scaled) - aslinearoperator(left) @ aslinearoperator(right)
+    # ARPACK needs room to spare, and something other than zero to work on.
+    probe = shifted @ np.random.default_rng(0).normal(size=scaled.shape[1])
+    if min(scaled.shape) <= n_axes + 1 or probe @ probe < 1e-6:
+        _, lengths, axes = np.linalg.svd(scaled.toarray() - left @ right, full_matrices=False)
+    else:
+        _, lengths, axes = svds(shifted, n_axes, rng=np.random.default_rng(0))
+    order = np.argsort(-lengths)[:n_axes]
+    absent = n_axes - len(order)
+    axes = svd_flip(None, axes[order], u_based_decision=False)[1]
+    return np.pad(lengths[order], (0, absent)), np.pad(axes, ((0, absent), (0, 0)))
+
+
 class PrincipalGeodesics(Step):
     """Ordination of counts or proportions: square roots, log map at the Fréchet mean, then PCA.
 
@@ -36,25 +60,15 @@ class PrincipalGeodesics(Step):
         self.n_components = n_components
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
-        points = to_sphere(self._training_matrix(X))
-        points = points[points.sum(axis=1) > 0]  # an empty sample is nowhere on the sphere
-        if not points.shape[0]:
-            raise ValueError("Every sample is empty.")
+        points = occupied_points(self._training_matrix(X))
         self.mean_ = frechet_mean(points)
         along_point, along_base = log_factors(points, self.mean_)
         # Tangent vectors at the Fréchet mean average to zero, so they need no centring.
+        lengths, self.components_ = leading_axes(
+            sparse.diags_array(along_point) @ points, along_base[:, None], self.mean_[None], self.n_components
+        )
         total = (along_point**2 * points.power(2).sum(axis=1) - along_base**2).sum()
-        if min(points.shape) <= self.n_components + 1 or total < 1e-6:
-            _, lengths, axes = np.linalg.svd(log_map(points, self.mean_), full_matrices=False)
-        else:
-            shift = aslinearoperator(along_base[:, None]) @ aslinearoperator(self.mean_[None, :])
-            tangents = aslinearoperator(sparse.diags_array(along_point) @ points) - shift
-            _, lengths, axes = svds(tangents, self.n_components, rng=np.random.default_rng(0))
-        order = np.argsort(-lengths)[: self.n_components]
-        absent = self.n_components - len(order)
-        axes = svd_flip(None, axes[order], u_based_decision=False)[1]
-        self.components_ = np.pad(axes, ((0, absent), (0, 0)))
-        self.explained_variance_ratio_ = np.pad(lengths[order] ** 2 / max(total, 1e-12), (0, absent))
+        self.explained_variance_ratio_ = lengths**2 / max(total, 1e-12)
         self.form_ = Tangent(self.mean_, self.components_)
         return self
 
