@@ -16,12 +16,12 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def suggestion(name: str, choices: Iterable[object]) -> str:
-    """A sentence that offers the choice nearest to a mistyped name, or else lists the choices."""
+def suggestion(name: str, choices: Iterable[object], otherwise: str = "") -> str:
+    """A sentence that offers the choice nearest to a mistyped name; else `otherwise`, or the choices."""
     by_folded = {str(choice).casefold(): str(choice) for choice in choices}
     if near := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[near[0]]!r}?"
-    return f"Choose from {listed(by_folded.values(), most=15)}."
+    return otherwise or f"Choose from {listed(by_folded.values(), most=15)}."
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

@@ -92,7 +92,7 @@ def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhi
         within = probe.split(cohort.take(rows), _WITHIN_FOLDS)
         folds += [Fold(code + 1, fold.fold, rows[fold.train], rows[fold.test]) for fold in within]
     cells = []
-    for result in probe.refit(cohort, folds, f"from one {name} to another"):
+    for result in probe.refit(cohort, folds, f"from one {name} to another", effort="quick"):
         for code in named:
             if (tested := batches.codes[result.rows] == code).any():
                 area = auroc(cohort.y[result.rows[tested]], result.probabilities[tested])
@@ -102,8 +102,9 @@ def _matrix(probe: Probe, batches: Levels, named: Array, name: str) -> list[Exhi
     for side in ("Trained on", "Tested on"):
         table[side] = np.array(batches.names)[table[side]]
     caption = (
-        f"AUROC of a model trained on one {name} alone. The diagonal is {_WITHIN_FOLDS}-fold "
-        f"cross-validation within it. Training needs {FEWEST_TO_NAME} subjects of each class."
+        f"AUROC of a model trained on one {name} alone, at quick effort. The diagonal is "
+        f"{_WITHIN_FOLDS}-fold cross-validation within it. Training needs {FEWEST_TO_NAME} subjects of "
+        "each class."
     )
     title = f"From one {name} to another"
     return [

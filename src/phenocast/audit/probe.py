@@ -73,9 +73,9 @@ class Probe:
         return [Fold(1, number, *split) for number, split in enumerate(folds, 1)]
 
     def refit(
-        self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None
+        self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None, **changes: Any
     ) -> list[FoldResult]:
-        protocol = replace(self.evaluation.protocol, explain=False, refit=False)
+        protocol = replace(self.evaluation.protocol, explain=False, refit=False, **changes)
         given = Folds("columns", tuple(folds), purpose)
         recipes = {self.best: recipe or self.recipe}
         return evaluate(cohort, recipes, given, protocol, self.runner, f"Audit: {purpose}").results[self.best]

@@ -82,7 +82,7 @@ def open_source(path: str | os.PathLike[str]) -> Source:
         return _unpacked(Source(str(path), file.read_bytes()))
     except FileNotFoundError:
         beside = sorted(other.name for other in file.parent.glob("*") if not other.name.startswith("."))
-        advice = suggestion(file.name, beside) if beside else "Check the path."
+        advice = suggestion(file.name, beside, otherwise="Check the path.")
         raise InputError(f"There is no file {path}. {advice}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Give the path of a file.") from None
