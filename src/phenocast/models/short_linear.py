@@ -14,7 +14,7 @@ from phenocast.models.stages import prior_scores
 from phenocast.models.units import Units
 
 _DIGITS = 3
-_MOST_PENALTY = 200  # in subjects' worth of evidence that a weight is zero
+_MOST_PENALTY = 600  # in subjects' worth of evidence that a weight is zero
 _LEAST_EVIDENCE = 2  # the squared t statistic that a term needs, as for Akaike's criterion
 
 
@@ -76,7 +76,7 @@ def _rounded(values: Array) -> Array:
 
 def _forward(columns: Array, outcome: Array, n_units: int, max_terms: int) -> Array:
     """Ridge slopes, zero but for the columns that each in turn best fitted what was left."""
-    penalty = min(_MOST_PENALTY, 2 * columns.shape[1])  # the fewer the candidates, the more each may matter
+    penalty = min(_MOST_PENALTY, 4 * columns.shape[1])  # the fewer the candidates, the more each may matter
     squares = np.einsum("ij,ij->j", columns, columns)
     slopes, residual = np.zeros(columns.shape[1]), outcome
     chosen: list[int] = []
