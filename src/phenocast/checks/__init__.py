@@ -3,7 +3,7 @@
 from phenocast.checks.columns import screening_sample
 from phenocast.checks.confounding import confounder_findings, grouping_findings
 from phenocast.checks.duplicates import merge_duplicates
-from phenocast.checks.predictors import predictor_findings
+from phenocast.checks.predictors import identifier_findings, predictor_findings
 from phenocast.checks.size import depth_findings, riley_findings, size_findings
 from phenocast.cohort import Cohort
 from phenocast.findings import Finding
@@ -21,6 +21,7 @@ def run_checks(cohort: Cohort, external: bool = False) -> list[Finding]:
         return [*confounder_findings(sample), *depth_findings(cohort), *size_findings(cohort)]
     return [
         *predictor_findings(sample),
+        *identifier_findings(sample),
         *grouping_findings(sample),
         *confounder_findings(sample),
         *depth_findings(cohort),

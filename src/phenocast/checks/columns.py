@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ import pandas as pd
 
 from phenocast.arrays import Array
 from phenocast.cohort import Cohort
+from phenocast.schema import Column, Schema
 
 FEWEST_TO_NAME = 5  # subjects; a rarer value could be an id, or could point to a person
+MANY_LEVELS = 10  # a category with more could be an id
 _SCREENED_ROWS = 20_000
 _FEW_VALUES = 8  # numbers with no more distinct values are codes
 
@@ -62,6 +65,20 @@ def nameable(found: Levels, groups: Array) -> Array:
     """The codes of the levels with enough subjects to be shown."""
     pairs = np.unique(groups.astype(np.int64) * len(found.names) + found.codes)
     return np.flatnonzero(np.bincount(pairs % len(found.names)) >= FEWEST_TO_NAME)
+
+
+def without_rare_levels(schema: Schema, cohort: Cohort) -> Schema:
+    """The schema for a report, in which a category with many levels names only its common ones."""
+
+    def masked(column: Column) -> Column:
+        if len(column.levels) <= MANY_LEVELS:
+            return column
+        found = levels(cohort.clinical[column.name])
+        common = {found.names[code] for code in nameable(found, cohort.groups)}
+        names = (name if name in common else f"(rare value {n})" for n, name in enumerate(column.levels, 1))
+        return replace(column, levels=tuple(names))
+
+    return replace(schema, columns=tuple(map(masked, schema.columns)))
 
 
 def crosstab(codes: Array, y: Array, weights: Array | None = None) -> Array:

@@ -21,6 +21,7 @@ from phenocast.checks.columns import (
 from phenocast.cohort import Cohort
 from phenocast.errors import listed
 from phenocast.findings import Finding
+from phenocast.io import vocabulary
 
 _TECHNICAL = (
     "batch|plate|run|lane|flowcell|kit|extraction|sequenc.*|platform|instrument|primer|protocol|lab|"
@@ -81,7 +82,8 @@ def confounder_findings(cohort: Cohort) -> list[Finding]:
 
 def tracking_columns(cohort: Cohort) -> list[Tracking]:
     """Batch and metadata columns that predict the outcome beyond chance: technical ones, then by strength."""
-    names = list(_metadata_names(cohort))
+    # Their levels are shown, and with --subject none a column of subjects' ids is among the metadata.
+    names = [name for name in _metadata_names(cohort) if not vocabulary.means(vocabulary.SUBJECT, name)]
     groups = cohort.groups
     weights = 1 / np.bincount(groups)[groups]
     found = []

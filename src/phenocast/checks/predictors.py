@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from phenocast.arrays import Array
-from phenocast.checks.columns import class_subjects, crosstab, levels, name_matches, option
+from phenocast.checks.columns import (
+    FEWEST_TO_NAME,
+    MANY_LEVELS,
+    class_subjects,
+    crosstab,
+    levels,
+    name_matches,
+    nameable,
+    option,
+)
 from phenocast.cohort import Abundance, Cohort
 from phenocast.findings import Finding
 from phenocast.forms.composition import Close
@@ -77,6 +86,24 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
         findings.append(Finding("suspicious-predictor", message, "leak"))
     if cohort.abundance and rarest >= 10:
         findings += _taxon_findings(cohort.abundance, cohort.y, rarest)
+    return findings
+
+
+def identifier_findings(cohort: Cohort) -> list[Finding]:
+    """Categories that may be a subject's id under a name that does not give it away."""
+    findings = []
+    for name, values in cohort.clinical.items():
+        if values.dtype != "category" or (n_values := values.nunique()) <= MANY_LEVELS:
+            continue
+        found = levels(values)
+        common = np.isin(found.codes, nameable(found, cohort.groups))
+        if common[values.notna()].mean() < 0.25:
+            message = (
+                f"Predictor {name!r} has {n_values:,} values, and most belong to fewer than {FEWEST_TO_NAME} "
+                "subjects. If it identifies people, the score may be too high and the model file holds "
+                f"their ids: name it with {option('--subject', [str(name)])}, or leave it out."
+            )
+            findings.append(Finding("identifying-predictor", message))
     return findings
 
 
