@@ -78,7 +78,7 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
         "threshold": threshold if np.isfinite(threshold) else None,
         "recipes": {label: _metrics(one, cohort.classes) for label, one in performances.items()},
     }
-    findings = [*_signal(corrected), *_calibration(winner)]
+    findings = _signal(corrected) or _calibration(winner)
     if skipped:
         message = (
             f"{skipped} of {len(evaluation.folds)} test folds hold one class, so they have no AUROC and are "

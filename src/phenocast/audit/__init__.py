@@ -14,12 +14,10 @@ __all__ = ["Audit", "audit"]
 
 def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None = None) -> Audit:
     """Ask of the best recipe what its score owes to repeats, groupings, covariates, batches and time."""
-    result = Audit()
-    if evaluation.recipes:
-        probe = Probe(evaluation, assessment.best, runner or Runner())
-        for question in (by_sample, by_group, added_value, across_batches, forward_in_time):
-            answer = question(probe)
-            result.findings.extend(answer.findings)
-            result.exhibits.extend(answer.exhibits)
-            result.summary.update(answer.summary)
+    result, probe = Audit(), Probe(evaluation, assessment.best, runner or Runner())
+    for question in (by_sample, by_group, added_value, across_batches, forward_in_time):
+        answer = question(probe)
+        result.findings.extend(answer.findings)
+        result.exhibits.extend(answer.exhibits)
+        result.summary.update(answer.summary)
     return result

@@ -1,22 +1,16 @@
 """Does a model trained on the past work on what came later?"""
 
-import numpy as np
-
 from phenocast.assessment.result import as_json
 from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure, can_train
-from phenocast.errors import InputError
 from phenocast.evaluation import forward_folds
 from phenocast.findings import Finding
 
 
 def forward_in_time(probe: Probe) -> Audit:
     cohort = probe.cohort
-    if cohort.times is None or np.isnan(cohort.times).all() or probe.evaluation.folds.scheme == "time":
+    if cohort.times is None:
         return Audit()
-    try:
-        forward = forward_folds(cohort, seed=probe.seed)
-    except InputError as error:
-        return Audit([Finding("time-transfer", f"Forward validation was not possible. {error}", "note")])
+    forward = forward_folds(cohort, seed=probe.seed)
     folds = [fold for fold in forward if can_train(cohort, fold.train, 2)]
     if not (later := probe.performance(cohort, folds, "forward in time")) or not probe.safe:
         message = (

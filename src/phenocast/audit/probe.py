@@ -44,7 +44,10 @@ class Probe:
         mixes_batches = scheme == "cross-validation" or (
             scheme == "columns" and roles.batch not in roles.folds
         )
-        self._reuses_folds = mixes_batches and self.cohort is evaluation.cohort
+        self._first_repeat = [fold for fold in evaluation.folds if fold.repeat == 1]
+        self._reuses_folds = (
+            mixes_batches and self.cohort is evaluation.cohort and _has_auroc(self.cohort, self._first_repeat)
+        )
 
     @property
     def scope(self) -> str:
@@ -56,9 +59,7 @@ class Probe:
     @cached_property
     def folds(self) -> list[Fold]:
         """Folds that keep subjects whole: the evaluation's own first repeat, where that is possible."""
-        if self._reuses_folds:
-            return [fold for fold in self.evaluation.folds if fold.repeat == 1]
-        return self.split(self.cohort)
+        return self._first_repeat if self._reuses_folds else self.split(self.cohort)
 
     @cached_property
     def safe(self) -> Performance | None:
@@ -84,9 +85,13 @@ class Probe:
         self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None
     ) -> Performance | None:
         """None where the folds allow no AUROC."""
-        if not any(len(np.unique(cohort.y[fold.test])) > 1 for fold in folds):
+        if not _has_auroc(cohort, folds):
             return None
         return Performance.of(scored_folds(cohort, self.refit(cohort, folds, purpose, recipe)), self.seed)
+
+
+def _has_auroc(cohort: Cohort, folds: list[Fold]) -> bool:
+    return any(len(np.unique(cohort.y[fold.test])) > 1 for fold in folds)
 
 
 def can_train(cohort: Cohort, rows: Array, fewest: int) -> bool:

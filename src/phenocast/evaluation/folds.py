@@ -41,7 +41,7 @@ class Folds:
 
 def cross_validation(cohort: Cohort, n_folds: int = 5, repeats: int = 1, seed: int = 0) -> Folds:
     """Repeated stratified folds that keep subjects whole."""
-    _require_subjects(cohort, n_folds, f"{n_folds} folds")
+    _require_subjects(cohort, n_folds, f"{n_folds} folds", "Use --folds {}")
     groups = cohort.groups
     folds = (
         Fold(repeat, number, *split)
@@ -57,7 +57,8 @@ def cross_validation(cohort: Cohort, n_folds: int = 5, repeats: int = 1, seed: i
 
 def holdout_folds(cohort: Cohort, fraction: float, repeats: int = 1, seed: int = 0) -> Folds:
     """Random splits that each test on a fraction of the subjects."""
-    _require_subjects(cohort, int(np.ceil(1 / min(fraction, 1 - fraction))), f"--holdout {fraction:g}")
+    needed = int(np.ceil(1 / min(fraction, 1 - fraction) - 1e-9))
+    _require_subjects(cohort, needed, f"--holdout {fraction:g}", "Use a --holdout nearer to 0.5")
     groups = cohort.groups
     folds = (
         Fold(repeat, 1, *splits.subject_holdout(cohort.y, groups, fraction, _seed(seed, repeat)))
@@ -128,15 +129,14 @@ def _given_folds(
     return Folds(scheme, tuple(folds), description, (note,) if dropped else ())
 
 
-def _require_subjects(cohort: Cohort, needed: int, purpose: str) -> None:
+def _require_subjects(cohort: Cohort, needed: int, purpose: str, remedy: str) -> None:
     groups = cohort.groups
     for code, name in enumerate(cohort.classes):
         if (found := len(np.unique(groups[cohort.y == code]))) < needed:
-            fewer = f"Use --folds {found}, " if found > 1 else "Add samples, "
+            fewer = remedy.format(found) if found > 1 else "Add samples"
             raise InputError(
-                f"Class {name!r} of {cohort.roles.target!r} has {found} "
-                f"subject{'s' * (found != 1)}, too few for "
-                f"{purpose}. {fewer}or merge or leave out classes with --positive and --negative."
+                f"Class {name!r} of {cohort.roles.target!r} has {found} subject{'s' * (found != 1)}, too few "
+                f"for {purpose}. {fewer}, or merge or leave out classes with --positive and --negative."
             )
 
 

@@ -104,6 +104,7 @@ def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
     threshold = np.nan
     if data.n_classes == 2:
         scored = np.isfinite(held_out[:, 0])
-        calibrated = calibration.apply(held_out[scored])[:, 0]
-        threshold = choose_threshold(calibrated, y[scored], task.protocol.threshold)
+        calibrated = np.full(len(y), np.nan)
+        calibrated[scored] = calibration.apply(held_out[scored])[:, 0]
+        threshold = choose_threshold(calibrated, y, task.protocol.threshold)
     return Trained(estimator, plan, chain(estimator.export(), calibration), threshold)

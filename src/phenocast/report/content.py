@@ -20,7 +20,6 @@ class ReportContent:
     explanations: Sequence[Exhibit] = ()  # of the best recipe
     audit_exhibits: Sequence[Exhibit] = ()  # the audit's, and drift from the training cohort
     recipe_exhibits: Sequence[Exhibit] = ()
-    notes: Sequence[str] = ()  # beyond those of the cohort and its folds
     methods: Mapping[str, str] = field(default_factory=dict)  # each recipe's sentences, by label
     config: Mapping[str, Any] = field(default_factory=dict)  # as in config.yaml
     simulated: bool = False
@@ -48,4 +47,4 @@ class ReportContent:
 
     @property
     def all_notes(self) -> list[str]:
-        return list(dict.fromkeys([*self.cohort.notes, *self.assessment.evaluation.folds.notes, *self.notes]))
+        return list(dict.fromkeys([*self.cohort.notes, *self.assessment.evaluation.folds.notes]))
