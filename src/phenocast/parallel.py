@@ -31,6 +31,12 @@ class Runner:
     progress: Callable[[str, int, int], None] | None = None  # (stage, done, total)
     checkpoints: Path | None = None
 
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < -1:
+            raise InputError(
+                f"--jobs cannot be {self.jobs}. Give a number of cores, or leave it out for all."
+            )
+
     @property
     def workers(self) -> int:
         return usable_cores() if self.jobs in (None, -1) else self.jobs or 1

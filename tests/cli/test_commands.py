@@ -108,6 +108,10 @@ def test_descriptions(command, expected, capsys):
         ("train sim/table.tsv --metadata sim/truth.tsv --target log_fold_change --out no", "truth.tsv"),
         ("predict sim/table.tsv sim/table.tsv --out no", "not a phenocast model"),
         ("predict run sim/table.tsv --out sim/table.tsv", "one of the inputs"),
+        ("predict run sim/table.tsv --out run/predictions.csv", "part of a finished run"),
+        ("predict run sim/table.tsv --out no.parquet", "--out no.csv"),
+        ("validate run sim/table.tsv --metadata sim/metadata.tsv --out run --overwrite", "holds a model"),
+        (f"{TRAIN} --holdout 0.01 --out no", "--holdout nearer"),
         ("simulate microbiome --seed 1 --out sim", "other data"),
     ],
 )

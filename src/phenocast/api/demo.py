@@ -17,7 +17,7 @@ def demo(
     """Write example data to `out`/data, and train on it into `out`. `run` goes to `train`."""
     if kind not in _DEMOS:
         raise InputError(f"There is no demo {kind!r}. {suggestion(kind, _DEMOS)}")
-    return train(**_DEMOS[kind](Path(out, "data")), out=out, **run)
+    return train(**_DEMOS[kind](Path(out, "data").expanduser()), out=out, **run)
 
 
 def _microbiome(folder: Path) -> dict[str, Any]:

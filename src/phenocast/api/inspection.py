@@ -9,7 +9,7 @@ from phenocast.model_file import is_model_file
 
 def inspect(file: str | Path) -> str:
     """How a table is understood, or what a model file holds."""
-    path = Path(file)
+    path = Path(file).expanduser()
     if is_model_file(path) or (path / "model.phenocast").exists():
         return repr(load(path))
     return "\n".join(io.describe(path))

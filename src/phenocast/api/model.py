@@ -68,7 +68,7 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write the model file."""
-        save_model(self.saved, Path(path))
+        save_model(self.saved, Path(path).expanduser())
 
     def __repr__(self) -> str:
         saved, schema = self.saved, self.saved.schema
@@ -112,7 +112,7 @@ class Model:
 
 def load(path: str | Path) -> Model:
     """Open a model file, or the one in a run folder. No code from the file is run."""
-    path = Path(path)
+    path = Path(path).expanduser()
     return Model(load_model(path / "model.phenocast" if path.is_dir() else path))
 
 

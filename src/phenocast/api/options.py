@@ -31,7 +31,8 @@ def _conditions(value: Any) -> Any:
     """COLUMN=V,V texts, or a mapping, as a mapping."""
     if isinstance(value, Mapping):
         return value
-    pairs = [text.partition("=") for text in ([value] if isinstance(value, str) else value)]
+    texts = value if isinstance(value, list | tuple) else [value]
+    pairs = [str(text).partition("=") for text in texts]
     if not all(equals for _, equals, _ in pairs):
         raise ValueError("write each as COLUMN=VALUE,VALUE")
     conditions: dict[str, tuple[str, ...]] = {}
@@ -72,10 +73,8 @@ class InputOptions(BaseModel):
     @classmethod
     def of(cls, given: Mapping[str, Any], config: str | Path | None = None) -> Self:
         """Validate the given options. Those that are None come from the config file or the defaults."""
-        stored = _read_config(Path(config)) if config else {}
-        recorded = {
-            section: stored.pop(section, None) or {} for section in ("checksums", "versions", "resolved")
-        }
+        stored = _read_config(Path(config).expanduser()) if config else {}
+        recorded = {section: stored.pop(section, None) for section in ("checksums", "versions", "resolved")}
         try:
             options = cls(
                 **{key: value for key, value in (*stored.items(), *given.items()) if value is not None}
@@ -105,17 +104,11 @@ class InputOptions(BaseModel):
             if name not in ("table", "seed", "simulated")
         }
 
-    def record(self, resolved: Mapping[str, Any]) -> dict[str, Any]:
-        """The content of config.yaml."""
+    def record(self) -> dict[str, Any]:
+        """The content of config.yaml. Take it before fitting, since the inputs may change during a run."""
         paths = {name: _path(getattr(self, name)) for name in _SOURCES}
         settings = self.model_dump(mode="json", exclude=set(_SOURCES))
-        return {
-            **paths,
-            **settings,
-            "resolved": resolved,
-            "checksums": self._checksums(),
-            "versions": versions(),
-        }
+        return {**paths, **settings, "checksums": self._checksums(), "versions": versions()}
 
     def _checksums(self) -> dict[str, str]:
         sources = {name: getattr(self, name) for name in _SOURCES}
@@ -123,7 +116,7 @@ class InputOptions(BaseModel):
 
     def _warn_of_changes(self, recorded: Mapping[str, Any], config: str | Path | None) -> None:
         for section, current in (("checksums", self._checksums), ("versions", versions)):
-            if before := recorded[section]:
+            if isinstance(before := recorded[section], dict):
                 now = current()
                 if changed := [name for name in before if now.get(name) != before[name]]:
                     log.warning("Changed since %s was written: %s.", config, ", ".join(changed))
@@ -143,12 +136,21 @@ class TrainOptions(InputOptions):
 
 
 def _path(source: Any) -> str | None:
-    return None if source is None or isinstance(source, pd.DataFrame) else str(Path(source).resolve())
+    if source is None or isinstance(source, pd.DataFrame):
+        return None
+    return str(Path(source).expanduser().resolve())
+
+
+class _ConfigLoader(yaml.SafeLoader):
+    """Keeps `yes` and `no` as text, because they are common labels."""
+
+
+_ConfigLoader.add_constructor("tag:yaml.org,2002:bool", lambda loader, node: node.value)
 
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        stored = yaml.safe_load(path.read_bytes())
+        stored = yaml.load(path.read_bytes(), _ConfigLoader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"The config file {path} cannot be read: {error}") from error
     if not isinstance(stored, dict):
@@ -158,5 +160,5 @@ def _read_config(path: Path) -> dict[str, Any]:
     stored = {str(key).replace("-", "_"): value for key, value in stored.items()}
     for name in _SOURCES:
         if stored.get(name):
-            stored[name] = path.parent / str(stored[name])
+            stored[name] = path.parent / Path(str(stored[name])).expanduser()
     return stored

@@ -31,7 +31,7 @@ class RunFolder:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         write(draft)
-        new, old = files_in(draft), self._own_files()
+        new, old = files_in(draft), self.own_files()
         self.require_free(new)
         with replacing(self.work / SUMMARY) as ledger:  # so that a run killed from here on can resume
             ledger.write_text(json.dumps({"files": sorted({*old, *new})}))
@@ -42,14 +42,14 @@ class RunFolder:
             (draft / name).replace(self.path / name)
 
     def require_free(self, names: list[str] | tuple[str, ...]) -> None:
-        own = self._own_files()
+        own = self.own_files()
         if foreign := [name for name in names if name not in own and (self.path / name).exists()]:
             raise InputError(
                 f"{self.path} holds {listed(foreign)}, which no phenocast run wrote and which this run would "
                 "replace. Move them, or choose another --out."
             )
 
-    def _own_files(self) -> set[str]:
+    def own_files(self) -> set[str]:
         """The files here that an earlier run says it wrote."""
         claimed: set[str] = set()
         for ledger in (self.path / SUMMARY, self.work / SUMMARY):
@@ -66,7 +66,7 @@ def files_in(folder: Path) -> list[str]:
 @contextmanager
 def claim(out: str | Path, overwrite: bool = False) -> Iterator[RunFolder]:
     """Hold a folder for one run. Finished folds stay behind unless the block succeeds."""
-    folder = RunFolder(Path(out))
+    folder = RunFolder(Path(out).expanduser())
     existed = folder.path.exists()
     if existed and not folder.path.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")

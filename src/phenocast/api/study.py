@@ -12,9 +12,9 @@ import yaml
 
 from phenocast import explain, report
 from phenocast.api.model import Model
-from phenocast.api.options import InputOptions
 from phenocast.api.run_folder import SUMMARY, claim, files_in
 from phenocast.assessment import Assessment
+from phenocast.checks.columns import without_rare_levels
 from phenocast.exhibit import Exhibit
 from phenocast.findings import Finding
 from phenocast.report.content import ReportContent
@@ -80,7 +80,7 @@ class Study:
 
 def conclude(
     assessment: Assessment,
-    options: InputOptions,
+    record: Mapping[str, Any],
     schema: Schema,
     *,
     findings: list[Finding],
@@ -102,15 +102,16 @@ def conclude(
     )
     roles = {name: getattr(cohort.roles, name) for name in ("id", "subject", "batch")}
     classes = dict(zip(cohort.classes, map(list, cohort.class_values), strict=True))
+    shown = without_rare_levels(schema, cohort)
     content = ReportContent(
         assessment,
         findings,
-        explain.explanation_exhibits(explained[assessment.best], schema, cohort.classes),
+        explain.explanation_exhibits(explained[assessment.best], shown, cohort.classes),
         exhibits,
         recipe_exhibits or (),
         methods=methods,
-        config=options.record({"kind": cohort.kind, **roles, "classes": classes, **resolved}),
-        simulated=options.simulated,
+        config={**record, "resolved": {"kind": cohort.kind, **roles, "classes": classes, **resolved}},
+        simulated=record["simulated"],
     )
     for finding in content.ranked_findings:
         log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)

@@ -16,6 +16,7 @@ from phenocast.api.study import Study, conclude
 from phenocast.assessment import Assessment, assess
 from phenocast.audit import audit
 from phenocast.checks import merge_duplicates, run_checks
+from phenocast.checks.columns import without_rare_levels
 from phenocast.cohort import Cohort
 from phenocast.errors import InputError
 from phenocast.evaluation import (
@@ -73,6 +74,7 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     check_rule(options.threshold)
     recipes = choose_recipes(options.recipe, options.settings, options.effort)
     cohort = io.read_cohort(options.table, fold_columns=options.fold_columns, **options.reading())
+    record = options.record()
     cohort, duplicates = merge_duplicates(cohort)
     for note in cohort.notes:
         log.info(note)
@@ -83,6 +85,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     for recipe in recipes.values():
         for warning in check_recipe(recipe, plan, cohort.classes):
             log.warning(warning)
+    if len(cohort.classes) > 2 and options.threshold != "youden":
+        log.warning("--threshold has no effect: with more than two classes, the likeliest is predicted.")
 
     protocol = Protocol(options.effort, options.seed, options.threshold, explain=True, refit=True)
     evaluation = evaluate(cohort, recipes, folds, protocol, runner)
@@ -99,7 +103,7 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     }
     return conclude(
         assessment,
-        options,
+        record,
         plan.schema,
         findings=findings,
         exhibits=audited.exhibits,
@@ -112,6 +116,10 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
 
 
 def _folds(cohort: Cohort, options: TrainOptions, recipes: dict[str, Recipe]) -> Folds:
+    if (options.fold_columns or options.holdout) and options.folds != TrainOptions.model_fields[
+        "folds"
+    ].default:
+        log.warning("--folds has no effect beside --holdout or --fold-columns.")
     if options.fold_columns:
         if options.holdout or options.repeats:
             raise InputError("--fold-columns fixes the folds and repeats. Leave out --holdout and --repeats.")
@@ -154,7 +162,8 @@ def _recipe_exhibits(evaluation: Evaluation, X: Any) -> list[Exhibit]:
     exhibits = []
     for number, (label, recipe) in enumerate(evaluation.recipes.items(), 1):
         final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
-        fitted = Fitted(final.estimator, final.plan, evaluation.cohort, X, details, final.form)
+        plan = replace(final.plan, schema=without_rare_levels(final.plan.schema, evaluation.cohort))
+        fitted = Fitted(final.estimator, plan, evaluation.cohort, X, details, final.form)
         for exhibit in recipe.exhibits(fitted):
             marked = replace(
                 exhibit, name=f"recipe{number}-{exhibit.name}", title=f"{label}: {exhibit.title}"

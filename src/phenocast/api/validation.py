@@ -1,6 +1,7 @@
 """`validate`: a saved model on a cohort that it has not seen."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,8 @@ def validate(
     chosen = InputOptions.of({"table": table, "metadata": metadata, "target": target, **options})
     if out is None:
         return _validate(saved, chosen)
+    if Path(out, "model.phenocast").expanduser().exists():
+        raise InputError(f"{out} holds a model and the report of its training. Choose another --out.")
     with claim(out, overwrite) as folder:
         study = _validate(saved, chosen)
         folder.publish(study.write)
@@ -50,6 +53,7 @@ def validate(
 
 def _validate(saved: SavedModel, options: InputOptions) -> Study:
     cohort, duplicates = merge_duplicates(_read(saved, options))
+    record = options.record()
     for note in cohort.notes:
         log.info(note)
     matched = match(saved.schema, saved.profile, cohort)
@@ -79,7 +83,7 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
     )
     return conclude(
         assessment,
-        options,
+        record,
         saved.schema,
         findings=[*inherited, *duplicates, *matched.findings, *run_checks(cohort, external=True)],
         exhibits=drift(saved.schema, saved.profile, matched),
@@ -92,20 +96,18 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
 def _read(saved: SavedModel, options: InputOptions) -> Cohort:
     """The cohort with its classes coded as the model's. Guessing them afresh could swap the sides."""
     reading = {name: value for name, value in options.reading().items() if name not in _FIXED_BY_THE_MODEL}
-    if len(saved.classes) == 2 and not (options.positive or options.negative):
+    if not (options.positive or options.negative):
         unlabelled = io.read_for_model(saved.schema, [options.table], **{**reading, "target": None})
         reading |= _model_sides(saved, unlabelled, options.target)
     cohort = io.read_for_model(saved.schema, [options.table], **reading)
     if len(saved.classes) == len(cohort.classes) == 2:
-        return cohort
-    known = [name.casefold() for name in saved.classes]
-    if sorted(name.casefold() for name in cohort.classes) != sorted(known):
-        raise InputError(
-            f"The model predicts {listed(saved.classes)}, and {options.target!r} holds "
-            f"{listed(cohort.classes)}. "
-            "Use the model's labels, and keep their rows with --where."
-        )
-    codes = np.array([known.index(name.casefold()) for name in cohort.classes])
+        ours, theirs = cohort.classes[1], saved.classes[1]
+        note = f"Here {ours!r} stands for the model's positive class, {theirs!r}."
+        return cohort if _label(ours) == _label(theirs) else replace(cohort, notes=(*cohort.notes, note))
+    known = [_label(name) for name in saved.classes]
+    if sorted(map(_label, cohort.classes)) != sorted(known):
+        raise _other_classes(saved, options.target, cohort.classes)
+    codes = np.array([known.index(_label(name)) for name in cohort.classes])
     return replace(cohort, outcome=codes[cohort.y], classes=saved.classes, class_values=saved.class_values)
 
 
@@ -115,16 +117,37 @@ def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, li
     if (values := columns.get(target.strip().casefold())) is None:
         return {}  # the reader names the missing column
     present = {_label(value): value for value in values.dropna().unique()}
-    negative, positive = (
-        [present[key] for key in map(_label, side) if key in present] for side in saved.class_values
-    )
-    if not (positive and negative):
+    if len(present) < 2:
+        found = f"only {listed(present.values())}" if present else "no values"
         raise InputError(
-            f"The model tells {listed(saved.class_values[1])} from {listed(saved.class_values[0])}, "
-            f"and {target!r} "
-            f"holds {listed(present.values())}. Say which values match the former with --positive."
+            f"Validation needs more than one class, and {target!r} holds {found}. To score these samples, "
+            "use 'phenocast predict'."
+        )
+    sides = [[present[key] for key in map(_label, side) if key in present] for side in saved.class_values]
+    if not all(sides):
+        raise _other_classes(saved, target, present.values())
+    if len(sides) > 2:
+        return {}
+    negative, positive = sides
+    if unknown := [value for value in present.values() if value not in (*negative, *positive)]:
+        log.warning(
+            f"The model knows no class {listed(unknown)}, so those rows are left out. To keep them, list the "
+            "cases with --positive."
         )
     return {"positive": positive, "negative": negative}
+
+
+def _other_classes(saved: SavedModel, target: str, found: Iterable[str]) -> InputError:
+    if len(saved.classes) == 2:
+        negative, positive = map(listed, saved.class_values)
+        return InputError(
+            f"The model tells {positive} from {negative}, and {target!r} holds {listed(found)}. "
+            "Say which values match the former with --positive."
+        )
+    return InputError(
+        f"The model predicts {listed(saved.classes)}, and {target!r} holds {listed(found)}. Validation needs "
+        "every class under the model's label, and no --positive. Leave out other rows with --where."
+    )
 
 
 def _label(value: str) -> str:

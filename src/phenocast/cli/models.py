@@ -10,6 +10,7 @@ from typer import Argument, Option
 import phenocast
 from phenocast.cli import options as shared
 from phenocast.errors import InputError
+from phenocast.files import replacing
 
 
 def predict(
@@ -28,15 +29,26 @@ def predict(
     """Score new samples with a saved model."""
     from phenocast.report.tables import write_csv
 
-    inputs = [path for path in (model, *tables, metadata, taxonomy) if path and path.exists()]
-    if out.exists() and (out.is_dir() or out.suffix == ".phenocast" or any(map(out.samefile, inputs))):
-        raise InputError(f"--out {out} is a folder, a model or one of the inputs. Name another file.")
+    _check_out(out, [path for path in (model, *tables, metadata, taxonomy) if path and path.exists()])
     scored = phenocast.load(model).predict(
         tables, metadata, taxonomy=taxonomy, id=id, explain=explain, prevalence=prevalence
     )
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(scored, out)
+    with replacing(out) as draft:
+        write_csv(scored, draft)
     typer.echo(f"Scored {len(scored):,} sample{'s' * (len(scored) != 1)}: {out}")
+
+
+def _check_out(out: Path, inputs: list[Path]) -> None:
+    from phenocast.api.run_folder import RunFolder
+
+    if out.exists():
+        if out.is_dir() or out.suffix == ".phenocast" or any(map(out.samefile, inputs)):
+            raise InputError(f"--out {out} is a folder, a model or one of the inputs. Name another file.")
+        if out.name in RunFolder(out.parent).own_files():
+            raise InputError(f"--out {out} is part of a finished run. Name another file.")
+    if out.suffix.lower() in (".tsv", ".parquet", ".xlsx"):
+        raise InputError(f"predict writes CSV. Use --out {out.with_suffix('.csv')}.")
 
 
 def inspect(file: Annotated[Path, Argument(metavar="FILE", help="A table or a model file.")]) -> None:
