@@ -61,6 +61,14 @@ def test_the_config_repeats_the_run(trained):
     assert (trained / "again/predictions.csv").read_text() == (trained / "run/predictions.csv").read_text()
 
 
+def test_predict_writes_the_format_that_the_name_asks_for():
+    for name in ("scores.tsv", "scores.parquet"):
+        assert status(f"predict run sim/table.tsv --out {name}") == 0
+    assert np.allclose(
+        pd.read_table("scores.tsv")["probability"], pd.read_parquet("scores.parquet")["probability"]
+    )
+
+
 def test_predict_carries_subjects_and_shifts_prevalence():
     assert (
         status("predict run/model.phenocast sim/table.tsv --metadata sim/metadata.tsv --out plain.csv") == 0
@@ -109,7 +117,7 @@ def test_descriptions(command, expected, capsys):
         ("predict sim/table.tsv sim/table.tsv --out no", "not a phenocast model"),
         ("predict run sim/table.tsv --out sim/table.tsv", "one of the inputs"),
         ("predict run sim/table.tsv --out run/predictions.csv", "part of a finished run"),
-        ("predict run sim/table.tsv --out no.parquet", "--out no.csv"),
+        ("predict run sim/table.tsv --out no.xlsx", "--out no.csv"),
         ("validate run sim/table.tsv --metadata sim/metadata.tsv --out run --overwrite", "holds a model"),
         (f"{TRAIN} --holdout 0.01 --out no", "--holdout nearer"),
         ("simulate microbiome --seed 1 --out sim", "other data"),

@@ -16,7 +16,7 @@ from phenocast.files import replacing
 def predict(
     model: shared.ModelFile,
     tables: Annotated[list[Path], Argument(metavar="TABLE...", help="The samples to score.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write: CSV, or else .tsv or .parquet.")],
     metadata: shared.Metadata = None,
     taxonomy: shared.Taxonomy = None,
     id: shared.Id = None,
@@ -35,7 +35,10 @@ def predict(
     )
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as draft:
-        write_csv(scored, draft)
+        if out.suffix.lower() == ".parquet":
+            scored.to_parquet(draft, index=False)
+        else:
+            write_csv(scored, draft, "\t" if out.suffix.lower() == ".tsv" else ",")
     typer.echo(f"Scored {len(scored):,} sample{'s' * (len(scored) != 1)}: {out}")
 
 
@@ -47,8 +50,8 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
             raise InputError(f"--out {out} is a folder, a model or one of the inputs. Name another file.")
         if out.name in RunFolder(out.parent).own_files():
             raise InputError(f"--out {out} is part of a finished run. Name another file.")
-    if out.suffix.lower() in (".tsv", ".parquet", ".xlsx"):
-        raise InputError(f"predict writes CSV. Use --out {out.with_suffix('.csv')}.")
+    if out.suffix.lower() in (".xlsx", ".xls"):
+        raise InputError(f"predict writes no workbooks. Use --out {out.with_suffix('.csv')}.")
 
 
 def inspect(file: Annotated[Path, Argument(metavar="FILE", help="A table or a model file.")]) -> None:

@@ -54,7 +54,8 @@ def checksum(given: Input) -> str:
     """The SHA-256 of a file, of a folder's files with their names, or of a DataFrame's content."""
     if isinstance(given, pd.DataFrame):
         digest = hashlib.sha256(repr(list(given.columns)).encode())
-        digest.update(pd.util.hash_pandas_object(given, categorize=False).to_numpy().tobytes())
+        cells = given.apply(lambda column: column.map(str) if column.dtype == object else column)
+        digest.update(pd.util.hash_pandas_object(cells, categorize=False).to_numpy().tobytes())
         return digest.hexdigest()
     path = _path(given)
     if path.is_dir():

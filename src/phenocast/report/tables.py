@@ -11,14 +11,15 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*([eE][+-]?\d+)?)?")  # a signed number, or a lone sign
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+def write_csv(frame: pd.DataFrame, path: str | Path, separator: str = ",") -> None:
     """Write UTF-8 without the index. Text that could be a formula gets a leading apostrophe."""
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
             codes, distinct = pd.factorize(frame.iloc[:, position])
             safe.isetitem(position, np.array([*map(_as_text, distinct.tolist()), None], dtype=object)[codes])
-    safe.to_csv(path, index=False, header=[_as_text(name) for name in frame.columns], lineterminator="\n")
+    header = [_as_text(name) for name in frame.columns]
+    safe.to_csv(path, sep=separator, index=False, header=header, lineterminator="\n")
 
 
 def _as_text(value: Any) -> Any:
