@@ -30,7 +30,6 @@ SETTINGS = {
     "wdbc": {"selection": "correlation", "max_correlation": 0.8, "trials": 12},
     "cardio": {"selection": "elimination", "trials": 6},
 }
-OURS = {"bayes-boost": BayesBoost(), "bayes-boost, 50 trials": BayesBoost(trials=50)}
 
 
 @cache
@@ -79,7 +78,7 @@ def against_optuna(data: Path, name: str, side: str) -> dict[str, float]:
         model, study = plain_optuna(training, 50, 0)
         seconds, inner = time.process_time() - started, study.best_value
     else:
-        model = fit_recipe(OURS[side], training, 0)
+        model = fit_recipe(BayesBoost(), training, 0)
         seconds = time.process_time() - started
         # Refitted, selection included, because the search's own figure gains from stopping on each fold.
         held_out = cross_fitted(
@@ -123,7 +122,7 @@ def main() -> None:
             print_table_one(options.data, name, store)
         return
     for name in ("support2", "cardio"):
-        for side in ("optuna", *OURS):
+        for side in ("optuna", "bayes-boost"):
             measure = partial(against_optuna, options.data, name, side)
             print(name, side, store.get(f"tuning/{name}/{side}", measure))
 
