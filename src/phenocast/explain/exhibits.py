@@ -116,7 +116,7 @@ def _dependence(
     points: dict[int, pd.DataFrame], top: pd.DataFrame, schema: Schema, axis: str, target: str, method: str
 ) -> list[Exhibit]:
     """Panels for the leading taxa, numbers and categories."""
-    abundance, number, mean = "Relative abundance (log10 of percent)", "Value", f"Mean {axis.lower()}"
+    abundance, number, mean = "Abundance (log10 of percent)", "Value", f"Mean {axis.lower()}"
     taxa, numbers, levels = [], [], []
     for column, label in top["label"].items():
         kind, frame = _type(schema, column), points[column]

@@ -13,7 +13,7 @@ from phenocast.arrays import Array
 from phenocast.models.units import Units
 
 _RATIOS = np.geomspace(0.1, 100, 19)  # of noise to signal, equally likely beforehand
-_MOST_UNITS = 400  # that judge the ratio, which does not depend on how many there are
+_MOST_UNITS = 250  # that judge the ratio, which does not depend on how many there are
 _LEAST_NOISE = 0.25  # so a unit of a tiny batch counts for four at most
 _TOLERANCE = 3e-3
 _MOST_STEPS = 200
