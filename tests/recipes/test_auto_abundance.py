@@ -45,10 +45,12 @@ def test_the_solver_gives_scikit_learns_ridge_for_each_training_set():
 @pytest.mark.parametrize("ratio", [0.5, 3])
 def test_marginal_likelihood_recovers_the_ratio_of_noise_to_signal(ratio):
     rng = np.random.default_rng(1)
-    values = rng.normal(size=(400, 100))
-    targets = values @ rng.normal(0, 0.1, (100, 1)) + rng.normal(0, ratio**0.5, (400, 1))
-    units = Units.of(np.zeros(400, dtype=int), None, None)
-    assert noise_ratios(values, targets, units, np.ones((400, 1)), rng)[0] == pytest.approx(ratio, rel=0.4)
+    units, estimates = Units.of(np.zeros(400, dtype=int), None, None), []
+    for _ in range(40):
+        values = rng.normal(size=(400, 100))
+        targets = values @ rng.normal(0, 0.1, (100, 1)) + rng.normal(0, ratio**0.5, (400, 1))
+        estimates.append(noise_ratios(values, targets, units, np.ones((400, 1)), rng)[0])
+    assert np.median(estimates) == pytest.approx(ratio, rel=0.2)
 
 
 @pytest.mark.parametrize("model", [ProfileRidge(random_state=0), SubjectTrees(100, random_state=0)])
