@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logit
+from scipy.linalg import null_space
+from scipy.special import logit, softmax
+from scipy.stats import multivariate_normal
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
@@ -43,14 +45,21 @@ def test_the_solver_gives_scikit_learns_ridge_for_each_training_set():
 
 
 @pytest.mark.parametrize("ratio", [0.5, 3])
-def test_marginal_likelihood_recovers_the_ratio_of_noise_to_signal(ratio):
+def test_the_noise_ratio_is_the_posterior_mean_of_a_restricted_likelihood(ratio):
     rng = np.random.default_rng(1)
-    units, estimates = Units.of(np.zeros(400, dtype=int), None, None), []
-    for _ in range(40):
-        values = rng.normal(size=(400, 100))
-        targets = values @ rng.normal(0, 0.1, (100, 1)) + rng.normal(0, ratio**0.5, (400, 1))
-        estimates.append(noise_ratios(values, targets, units, np.ones((400, 1)), rng)[0])
-    assert np.median(estimates) == pytest.approx(ratio, rel=0.2)
+    values = rng.normal(size=(200, 50))
+    targets = values @ rng.normal(0, 50**-0.5, (50, 1)) + rng.normal(0, ratio**0.5, (200, 1))
+    contrasts = null_space(np.ones((1, 200))).T
+    kernel, outcome = contrasts @ values @ (contrasts @ values).T, contrasts @ targets[:, 0]
+    candidates, evidence = np.geomspace(0.1, 100, 19), []
+    for candidate in candidates:
+        shape = kernel * 200 / np.trace(kernel) + candidate * np.eye(199)
+        variance = outcome @ np.linalg.solve(shape, outcome) / 199
+        evidence.append(multivariate_normal(cov=variance * shape).logpdf(outcome))
+
+    units = Units.of(np.zeros(200, dtype=int), None, None)
+    (estimate,) = noise_ratios(values, targets, units, np.ones((200, 1)), rng)
+    assert estimate == pytest.approx(np.exp(softmax(evidence) @ np.log(candidates)), rel=1e-6)
 
 
 @pytest.mark.parametrize("model", [ProfileRidge(random_state=0), SubjectTrees(100, random_state=0)])
