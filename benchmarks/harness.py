@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,6 +51,18 @@ class Comparison:
     peers: dict[str, Callable[[], Any]]
     target: float = 2.0  # the wanted ratio of the fastest peer's time to ours
     note: str = ""  # the slice that was timed, and any extrapolation
+
+
+def command_cost(*arguments: object) -> tuple[float, int]:
+    """Processor seconds and peak mebibytes of one phenocast command, in a process of its own."""
+    command = [sys.executable, "-m", "phenocast", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return round(usage.ru_utime + usage.ru_stime, 1), usage.ru_maxrss >> (
+        20 if sys.platform == "darwin" else 10
+    )
 
 
 def seconds(work: Callable[[], Any], budget: float = 1.5) -> float:

@@ -1,8 +1,5 @@
 """Peak memory of `phenocast train` on a simulated BIOM table of 10,000 samples and 50,000 features."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -17,7 +14,6 @@ from scipy.optimize import brentq
 from benchmarks import harness
 
 SAMPLES, FEATURES, DENSITY = 10_000, 50_000, 0.02
-_COMMAND = "from phenocast.cli import main; raise SystemExit(main())"
 
 
 def simulate(folder: Path) -> dict[str, float]:
@@ -43,15 +39,6 @@ def simulate(folder: Path) -> dict[str, float]:
     }
 
 
-def peak_mebibytes(*arguments: object) -> int:
-    """Run one command of phenocast in a process of its own."""
-    process = subprocess.Popen([sys.executable, "-c", _COMMAND, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"phenocast {arguments[0]} failed")
-    return usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-
-
 def measure() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -60,8 +47,8 @@ def measure() -> dict[str, float]:
             table = pool.submit(simulate, folder).result()
         inputs = (folder / "table.biom", "--metadata", folder / "metadata.csv", "--target", "label")
         return table | {
-            "inspect MiB": peak_mebibytes("inspect", folder / "table.biom"),
-            "train MiB": peak_mebibytes("train", *inputs, "--jobs", 1, "--out", folder / "run"),
+            "inspect MiB": harness.command_cost("inspect", folder / "table.biom")[1],
+            "train MiB": harness.command_cost("train", *inputs, "--jobs", 1, "--out", folder / "run")[1],
         }
 
 

@@ -1,8 +1,5 @@
 """Time and peak memory of whole `train` and `predict` commands, as rows or features grow tenfold."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -15,16 +12,6 @@ from phenocast.simulate.records import simulate_records
 
 ABUNDANCE = {"200 x 300": (200, 300), "rows x 10": (2000, 300), "features x 10": (200, 3000)}
 PATIENTS = {"1,000 patients": 1000, "rows x 10": 10_000}
-
-
-def cost(*arguments: object) -> list[float]:
-    """Processor seconds and peak megabytes of one command."""
-    command = [sys.executable, "-m", "phenocast", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    return [round(usage.ru_utime + usage.ru_stime, 1), round(usage.ru_maxrss / 1024)]
 
 
 def measure(recipe: str, size: str) -> dict:
@@ -43,8 +30,8 @@ def measure(recipe: str, size: str) -> dict:
             )
         budget = ["--recipe", recipe, "--effort", "quick", "--repeats", 1, "--jobs", 1]
         return {
-            "train": cost("train", table, *inputs, *budget, "--out", folder / "run"),
-            "predict": cost("predict", folder / "run", table, "--out", folder / "scores.csv"),
+            "train": harness.command_cost("train", table, *inputs, *budget, "--out", folder / "run"),
+            "predict": harness.command_cost("predict", folder / "run", table, "--out", folder / "scores.csv"),
         }
 
 

@@ -101,13 +101,14 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         "repeats": max(fold.repeat for fold in folds),
         "recipes": {label: recipe.model_dump(mode="json") for label, recipe in recipes.items()},
     }
+    shown = without_rare_levels(plan.schema, cohort)
     return conclude(
         assessment,
         record,
         plan.schema,
         findings=findings,
         exhibits=audited.exhibits,
-        recipe_exhibits=_recipe_exhibits(evaluation, X),
+        recipe_exhibits=_recipe_exhibits(evaluation, X, shown),
         methods={label: recipe.describe(plan) for label, recipe in recipes.items()},
         resolved=resolved,
         summary=audited.summary,
@@ -116,9 +117,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
 
 
 def _folds(cohort: Cohort, options: TrainOptions, recipes: dict[str, Recipe]) -> Folds:
-    if (options.fold_columns or options.holdout) and options.folds != TrainOptions.model_fields[
-        "folds"
-    ].default:
+    usual_folds = TrainOptions.model_fields["folds"].default
+    if (options.fold_columns or options.holdout) and options.folds != usual_folds:
         log.warning("--folds has no effect beside --holdout or --fold-columns.")
     if options.fold_columns:
         if options.holdout or options.repeats:
@@ -157,12 +157,12 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
     )
 
 
-def _recipe_exhibits(evaluation: Evaluation, X: Any) -> list[Exhibit]:
+def _recipe_exhibits(evaluation: Evaluation, X: Any, shown: Schema) -> list[Exhibit]:
     """Each method's own figures, marked with the recipe where there are several."""
     exhibits = []
     for number, (label, recipe) in enumerate(evaluation.recipes.items(), 1):
         final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
-        plan = replace(final.plan, schema=without_rare_levels(final.plan.schema, evaluation.cohort))
+        plan = replace(final.plan, schema=shown)
         fitted = Fitted(final.estimator, plan, evaluation.cohort, X, details, final.form)
         for exhibit in recipe.exhibits(fitted):
             marked = replace(

@@ -51,7 +51,7 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Imports make a million lasting objects. Sweeping them again and again, and at exit, costs half a second.
+    # Imports make many lasting objects. Sweeping them again and again, and at exit, costs most of a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:

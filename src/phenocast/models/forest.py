@@ -128,7 +128,7 @@ class ForestClassifier(Classifier):
         return Binned.of(X, n_threads), labels
 
     def _rows(self, labels: Array, groups: Array | None, sample_weight: Array | None) -> Rows:
-        weight = np.ones(len(labels)) if sample_weight is None else row_weights(sample_weight, len(labels))
+        weight = row_weights(sample_weight, len(labels))
         if groups is not None and np.shape(groups) != labels.shape:
             raise InputError(f"groups must name a subject for each of the {len(labels):,} rows.")
         class_weight = np.ones(max(len(self.classes_), 2))

@@ -19,8 +19,10 @@ def standardiser(X: Matrix, rescale: bool = True) -> Chain:
     return chain(fill, Scale(center, np.where(spread > 1e-12 * np.abs(center), spread, 1.0)))
 
 
-def row_weights(sample_weight: Array, n_rows: int) -> Array:
-    """Checked, because compiled code would read past the end of too few."""
+def row_weights(sample_weight: Array | None, n_rows: int) -> Array:
+    """Ones by default. Given weights are checked, as compiled code would read past the end of too few."""
+    if sample_weight is None:
+        return np.ones(n_rows)
     weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.shape != (n_rows,) or not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
         raise InputError(

@@ -45,7 +45,7 @@ class LogisticClassifier(Classifier):
         X = dense(X)
         if np.isnan(X).any():
             raise ValueError("LogisticClassifier takes no NaN; impute first.")
-        weights = np.ones(len(y)) if sample_weight is None else row_weights(sample_weight, len(y))
+        weights = row_weights(sample_weight, len(y))
         targets = np.eye(len(self.classes_))[y][:, 1 if len(self.classes_) == 2 else 0 :]
         center = np.average(X, axis=0, weights=weights)
         X = X - center

@@ -61,7 +61,7 @@ class NetworkClassifier(Classifier):
         X, y = self._training_data(X, y)
         front = standardiser(X)
         X = np.ascontiguousarray(front.apply(X), dtype=_F)
-        weight = np.ones(len(y)) if sample_weight is None else row_weights(sample_weight, len(y))
+        weight = row_weights(sample_weight, len(y))
         folds = splits.inner_folds(y, groups, 6, self.random_state) if self.early_stopping else []
         train, held = folds[0] if folds else (np.arange(len(y)), None)
         n_outputs = 1 if len(self.classes_) == 2 else len(self.classes_)

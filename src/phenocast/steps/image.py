@@ -14,7 +14,7 @@ from phenocast.forms.composition import Close
 from phenocast.forms.image import Pixels
 from phenocast.forms.sphere import Roots, Tangent, log_factors, log_map
 from phenocast.steps.composition import TaxonFilter
-from phenocast.steps.sphere import frechet_mean, leading_axes, occupied_points
+from phenocast.steps.sphere import frechet_mean, geodesic_axes, leading_axes, occupied_points
 
 Layout = Literal["geodesic", "pca", "kernel-pca", "tsne"]
 
@@ -94,12 +94,12 @@ class FeatureImage(Step):
         return self.transform(X).toarray().reshape(-1, self.size, self.size)
 
     def _embedding(self, points: sparse.csr_array, mean: Array) -> Array:
-        along_point, along_base = log_factors(points, mean)
-        scaled, drawn = sparse.diags_array(along_point) @ points, self.drawn_
+        drawn = self.drawn_
         if self.layout == "geodesic" or len(drawn) < 4:
-            return leading_axes(scaled, along_base[:, None], mean[None], 2)[1].T[drawn]
+            return geodesic_axes(points, mean, 2)[1].T[drawn]
         if self.layout == "pca":  # of the features' profiles, so each sample is centred over the features
-            scaled, mean = scaled[:, drawn], mean[drawn]
+            along_point, along_base = log_factors(points, mean)
+            scaled, mean = (sparse.diags_array(along_point) @ points)[:, drawn], mean[drawn]
             left = np.column_stack([along_base, scaled.mean(axis=1)])
             lengths, axes = leading_axes(scaled, left, np.vstack([mean - mean.mean(), np.ones_like(mean)]), 2)
             return axes.T * lengths

@@ -49,6 +49,12 @@ def leading_axes(scaled: Matrix, left: Array, right: Array, n_axes: int) -> tupl
     return np.pad(lengths[order], (0, absent)), np.pad(axes, ((0, absent), (0, 0)))
 
 
+def geodesic_axes(points: Matrix, mean: Array, n_axes: int) -> tuple[Array, Array]:
+    """`leading_axes` of the tangent vectors. At the Fréchet mean they average to zero, so are centred."""
+    along_point, along_base = log_factors(points, mean)
+    return leading_axes(sparse.diags_array(along_point) @ points, along_base[:, None], mean[None], n_axes)
+
+
 class PrincipalGeodesics(Step):
     """Ordination of counts or proportions: square roots, log map at the Fréchet mean, then PCA.
 
@@ -62,11 +68,8 @@ class PrincipalGeodesics(Step):
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         points = occupied_points(self._training_matrix(X))
         self.mean_ = frechet_mean(points)
+        lengths, self.components_ = geodesic_axes(points, self.mean_, self.n_components)
         along_point, along_base = log_factors(points, self.mean_)
-        # Tangent vectors at the Fréchet mean average to zero, so they need no centring.
-        lengths, self.components_ = leading_axes(
-            sparse.diags_array(along_point) @ points, along_base[:, None], self.mean_[None], self.n_components
-        )
         total = (along_point**2 * points.power(2).sum(axis=1) - along_base**2).sum()
         self.explained_variance_ratio_ = lengths**2 / max(total, 1e-12)
         self.form_ = Tangent(self.mean_, self.components_)
