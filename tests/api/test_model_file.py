@@ -1,8 +1,10 @@
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,10 +14,10 @@ from numpy.testing import assert_allclose, assert_equal
 import phenocast
 from phenocast import InputError
 from phenocast.archive import read_content, read_manifest, write_archive
-from phenocast.recipes import RECIPES
 from tests import examples
 
 FORMAT_1 = Path(__file__).parents[1] / "reference" / "format1"
+FURTHER = json.loads((FORMAT_1 / "further-predictions.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +36,35 @@ def edited(content, folder, change):
     return folder / "edited"
 
 
-@pytest.mark.parametrize("name", [*RECIPES, "auto-clinical"])
+@pytest.mark.parametrize("name", json.loads((FORMAT_1 / "predictions.json").read_text()))
 def test_format_1_models_still_give_their_predictions(name):
     stored = json.loads((FORMAT_1 / "predictions.json").read_text())[name]
     scored = phenocast.load(FORMAT_1 / f"{name}.phenocast").predict(FORMAT_1 / stored["table"], explain=True)
     assert_allclose(scored["probability"], stored["probability"], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", FURTHER)
+def test_format_1_models_of_other_shapes_still_give_every_column(name):
+    inputs = [FORMAT_1 / file for file in FURTHER[name]["inputs"]]
+    scored = phenocast.load(FORMAT_1 / f"{name}.phenocast").predict(*inputs, explain=True)
+    stored = pd.DataFrame(FURTHER[name]["scores"])
+    pd.testing.assert_frame_equal(scored[stored.columns], stored, check_dtype=False, rtol=0, atol=1e-6)
+
+
+def test_the_format_1_models_hold_the_rarer_forms():
+    held = {
+        form.kind for path in FORMAT_1.glob("*.phenocast") for form in phenocast.load(path).saved.form.walk()
+    }
+    assert {"tangent", "cluster-competence"} <= held
+
+
+def test_a_format_1_run_folder_opens_and_its_config_runs(tmp_path):
+    copy = shutil.copytree(FORMAT_1, tmp_path / "copy")
+    run, inputs = copy / "run", [copy / f"simulated-run-{name}.csv" for name in ("table", "metadata")]
+    held_out, scores = pd.read_csv(run / "predictions.csv"), phenocast.load(run).predict(*inputs)
+    study = phenocast.train(config=run / "config.yaml", out=run, overwrite=True)
+    assert_allclose(study.predictions["probability"], held_out["probability"], rtol=0, atol=1e-6)
+    assert_allclose(study.model.predict(*inputs)["probability"], scores["probability"], rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
