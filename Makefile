@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test lint wheel-check
@@ -19,8 +20,13 @@ lint: .venv/.dev
 wheel-check: .venv/.dev
 	bash .ci/check-wheel
 
-.venv/.base: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+# Cleared first, since an environment made by another Python cannot be reused.
+.venv/.python: .python-version
+	$(if $(shell $(PYTHON) -V 2>/dev/null | grep -F 'Python $(VERSION).'),,$(error Python $(VERSION) is needed: run 'uv python install $(VERSION)' or get it from python.org))
+	$(PYTHON) -m venv --clear .venv
+	touch $@
+
+.venv/.base: .venv/.python pyproject.toml constraints.txt
 	$(BIN)/pip install -q -c constraints.txt -e .
 	touch $@
 

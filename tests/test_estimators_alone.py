@@ -87,10 +87,10 @@ def test_a_transformer_feeds_a_stock_model(transformer, table):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS, ids=name)
-def test_a_sampler_fits_imbalanced_learns_pipeline(sampler, table):
-    pipelines = pytest.importorskip("imblearn.pipeline")
-    pipeline = pipelines.make_pipeline(sampler, StandardScaler(), LogisticRegression())
-    assert accuracy(pipeline, (table[0].to_numpy(), table[1])) > 0.8
+def test_a_sampler_feeds_a_stock_model_through_fit_resample(sampler, table):
+    X, y = table[0].to_numpy(), table[1]
+    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(*sampler.fit_resample(X, y))
+    assert model.score(X, y) > 0.8
 
 
 def test_a_search_refuses_reordered_columns(table):

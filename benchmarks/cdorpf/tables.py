@@ -23,7 +23,7 @@ class Table:
     folds: list[Split]  # three repeats of five
 
     @classmethod
-    def read(cls, data: Path, name: str = "hmp2-biopsy") -> "Table":
+    def read(cls, data: Path, name: str = "hmp2-biopsy") -> Table:
         folder = data / "cohorts" / name
         metadata = pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=str)
         counts = pd.read_csv(folder / "table.tsv.gz", sep="\t", index_col=0)[metadata["sample_id"]]
@@ -35,11 +35,11 @@ class Table:
         groups = pd.factorize(metadata.get("subject", metadata["sample_id"]))[0]
         return cls(counts.to_numpy(float).T, (metadata["label"] == "case").to_numpy(int), groups, folds)
 
-    def logs(self) -> "Table":
+    def logs(self) -> Table:
         """Log proportions of the whole table, for measurements that involve no labels or split wrongly."""
         return replace(self, X=fit_steps(log_steps(), self.X, self.y)[1])
 
-    def blanked(self) -> "Table":
+    def blanked(self) -> Table:
         """With 5% of the cells of half the features missing, as in the paper's table."""
         rng = np.random.default_rng(0)
         gaps = (rng.random(self.X.shape) < 0.05) & (rng.permutation(self.X.shape[1]) % 2 == 0)

@@ -1,13 +1,13 @@
 """Names for the array types that pass between rooms."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # samples x columns: a dense array or a SciPy CSR array
+type Array = NDArray[Any]
+type Matrix = Any  # samples x columns: a dense array or a SciPy CSR array
 
 
 def dense(X: Matrix) -> Array:

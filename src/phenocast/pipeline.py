@@ -42,7 +42,7 @@ class Pipeline(Classifier):
         self.held_out_ = getattr(final, "held_out_", None) if label_free else None
         return self
 
-    def settled(self) -> "Pipeline":
+    def settled(self) -> Pipeline:
         return Pipeline([settled(step) for step in self.steps_])
 
 

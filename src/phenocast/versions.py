@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-_LIBRARIES = """phenocast numpy scipy pandas scikit-learn imbalanced-learn numba
+_LIBRARIES = """phenocast numpy scipy pandas scikit-learn numba
 xgboost xgboost-cpu lightgbm optuna torch"""
 
 

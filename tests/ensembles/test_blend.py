@@ -38,7 +38,7 @@ def table(n_rows):
 def test_free_weights_are_logistic_regression_s_but_never_negative():
     X, y = table(5000)
     blend = Blend([Reads(0), Reads(1), Reads(2)], evenness=0).fit(X, y)
-    reference = LogisticRegression(C=np.inf).fit(X[:, :2], y)
+    reference = LogisticRegression(alpha=0).fit(X[:, :2], y)
     assert blend.weights_ == pytest.approx([*reference.coef_[0], 0], abs=0.02)
     np.testing.assert_allclose(blend.predict_proba(X), reference.predict_proba(X[:, :2]), atol=0.01)
 

@@ -31,7 +31,7 @@ def frozen_member(coef, intercept):
 def test_members_and_labels_are_deslibs(case, rule, voting):
     with np.load(Path(__file__).with_name("deslib_reference.npz")) as stored:
         given = {key.removeprefix(f"{case}/"): stored[key] for key in stored if key.startswith(case)}
-    pool = list(map(frozen_member, given["coef"], given["intercept"]))
+    pool = list(map(frozen_member, given["coef"], given["intercept"], strict=True))
     ensemble = getattr(dynamic, rule)(pool, int(given["k"]), voting, n_folds=2, random_state=0)
     ensemble.fit(given["points"], given["labels"])
     # Where no member is ever right, DESlib's KNORA-U divides zero by zero.

@@ -25,7 +25,7 @@ def rare_outcome(n, seed=0):
 def test_the_correction_recovers_the_model_of_all_rows():
     X, y = rare_outcome(20_000)
     corrected = UndersampledClassifier(LogisticClassifier("l2", 1e-6), random_state=0).fit(X, y)
-    reference = LogisticRegression(C=1e6).fit(X, y)
+    reference = LogisticRegression(alpha=1e-6).fit(X, y)
     assert np.abs(corrected.predict_proba(X) - reference.predict_proba(X)).mean() < 0.005
 
 

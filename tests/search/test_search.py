@@ -92,11 +92,16 @@ def test_a_grid_agrees_with_scikit_learn(table, ours, theirs, shift):
     X, y, groups = table
     choices = [0.001, 0.1, 10]
     search = Search(
-        LogisticRegression(), {"C": Categorical(choices)}, "grid", scoring=ours, prune=False, random_state=1
+        LogisticRegression(),
+        {"alpha": Categorical(choices)},
+        "grid",
+        scoring=ours,
+        prune=False,
+        random_state=1,
     ).fit(X, y, groups)
     folds = splits.inner_folds(y, groups, 5, 1)
-    reference = GridSearchCV(LogisticRegression(), {"C": choices}, scoring=theirs, cv=folds).fit(X, y)
-    losses = search.trials_.sort_values("C")["loss"]
+    reference = GridSearchCV(LogisticRegression(), {"alpha": choices}, scoring=theirs, cv=folds).fit(X, y)
+    losses = search.trials_.sort_values("alpha")["loss"]
     np.testing.assert_allclose(losses, shift - reference.cv_results_["mean_test_score"])
 
 

@@ -58,7 +58,7 @@ def test_a_resample_equals_scikit_learn_on_the_resampled_subjects(seed, digits):
 def test_one_newton_step_gives_the_spread_of_refitted_slopes():
     y, p = predictions(400)
     ours = bootstrap(Scored.of(y, p), 50, 0)["calibration_slope"]
-    model = LogisticRegression(C=np.inf, tol=1e-8)
+    model = LogisticRegression(alpha=0, tol=1e-8)
     refits = [model.fit(logit(p)[:, None], y, w).coef_[0, 0] for w in next(subject_counts(400, 50, 0)).T]
     assert standard_error(ours) == approx(standard_error(np.array(refits)), rel=0.06)
 

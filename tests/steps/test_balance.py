@@ -1,7 +1,9 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE as ReferenceSMOTE
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from phenocast.errors import InputError
@@ -29,8 +31,9 @@ def test_new_rows_lie_between_their_source_and_one_of_its_neighbours():
 def test_new_rows_are_distributed_like_imbalanced_learns():
     X, y = table(2000, 15)
     ours = SMOTE(random_state=0).fit_resample(X, y)[0][len(y) :]
-    theirs = ReferenceSMOTE(random_state=0).fit_resample(X, y)[0][len(y) :]
-    assert stats.ks_2samp(ours, theirs).statistic.max() < 0.06
+    percentiles = np.array(json.loads(Path(__file__).with_name("smote_reference.json").read_text()))
+    below = (ours[:, None] <= percentiles).mean(axis=0)
+    assert np.abs(below - np.arange(1, 100)[:, None] / 100).max() < 0.06
 
 
 @pytest.mark.parametrize("sizes", [(9, 1), (9, 2), (9, 1, 3), (5, 5), (6,)])

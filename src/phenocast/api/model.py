@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from phenocast.model_file import FORMAT, SavedModel, load_model, save_model
 from phenocast.stats.prevalence import shift_prevalence
 
 log = logging.getLogger("phenocast")
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 ROWS_NOTICE = "This model holds training rows, without ids. Share it only as you would share the data."
 
 

@@ -50,7 +50,7 @@ class Performance:
     def auroc(self) -> Interval:
         return self.metrics["auroc"]
 
-    def gain_over(self, other: "Performance") -> Interval:
+    def gain_over(self, other: Performance) -> Interval:
         """The paired difference in AUROC from another model of the same samples, with the same seed."""
         inflation = max(self.inflation, other.inflation)
         return difference(self.scored, self.replicates["auroc"], other.replicates["auroc"], inflation)

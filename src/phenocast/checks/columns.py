@@ -36,7 +36,7 @@ def column(cohort: Cohort, name: str) -> pd.Series:
         return pd.Series(cohort.times)
     try:
         return cohort.metadata[name].astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return cohort.metadata[name]
 
 

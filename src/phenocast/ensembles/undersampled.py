@@ -46,7 +46,7 @@ class UndersampledClassifier(Classifier):
             self.held_out_ = self._out_of_bag(X, y, subject, sample.source)
         return self
 
-    def settled(self) -> "UndersampledClassifier":
+    def settled(self) -> UndersampledClassifier:
         return UndersampledClassifier(settled(self.estimator_), self.ratio, self.random_state)
 
     def _out_of_bag(self, X: Matrix, y: Array, subject: Array, sampled: Array) -> Array:

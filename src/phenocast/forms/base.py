@@ -31,7 +31,7 @@ class Form(ABC):
         """
         return None
 
-    def walk(self) -> Iterator["Form"]:
+    def walk(self) -> Iterator[Form]:
         """This form and every form inside it."""
         yield self
         instance: Any = self

@@ -37,7 +37,7 @@ class Curves(Form):
     unseen: Array  # NaN for a number
 
     @classmethod
-    def of(cls, curves: list[Curve]) -> "Curves":
+    def of(cls, curves: list[Curve]) -> Curves:
         return cls(
             columns=np.array([curve.column for curve in curves], dtype=np.int64),
             starts=np.cumsum([0, *(len(curve.knots) for curve in curves)]),

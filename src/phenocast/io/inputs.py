@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from phenocast.io.wording import counted, shortened
 from phenocast.text import Source, Table, frame_table, open_source
 from phenocast.text.source import MAX_FILES, is_clutter
 
-Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Input = str | os.PathLike[str] | pd.DataFrame
 
 
 def open_tables(given: Input) -> list[Table | Counts]:

@@ -61,7 +61,7 @@ class Sheet:
     def take(self, rows: Array) -> Self:
         return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True))
 
-    def beside(self, other: "Sheet") -> Self:
+    def beside(self, other: Sheet) -> Self:
         """This sheet with those columns of another that it lacks."""
         taken = set(map(name_key, self.names))
         extra = other.cells[[name for name in other.names if name_key(name) not in taken]]

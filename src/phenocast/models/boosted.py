@@ -90,7 +90,7 @@ class BoostedClassifier(Classifier):
         X_test: Matrix,
         y_test: Array,
         sample_weight: Array | None = None,
-    ) -> "_FoldTrials":
+    ) -> _FoldTrials:
         """For `Search`: bin a fold once, and let its test rows stop each trial early."""
         return _FoldTrials(self, (X_train, y_train, sample_weight, X_test, y_test))
 

@@ -52,7 +52,7 @@ class Scratch(NamedTuple):
     occupied: Array
 
     @staticmethod
-    def of(rows: Rows, n_features: int) -> "Scratch":
+    def of(rows: Rows, n_features: int) -> Scratch:
         n_rows, n_histograms = len(rows.label), 2 * GROUP - 1
         return Scratch(
             draws=np.empty(int(rows.unit.max()) + 1, dtype=np.int32),
@@ -83,7 +83,7 @@ class Grown(NamedTuple):
     gain: Array
 
     @staticmethod
-    def empty(n_nodes: int, n_outputs: int) -> "Grown":
+    def empty(n_nodes: int, n_outputs: int) -> Grown:
         return Grown(
             feature=np.empty(n_nodes, dtype=np.int32),
             threshold=np.empty(n_nodes),
@@ -94,10 +94,10 @@ class Grown(NamedTuple):
             gain=np.empty(n_nodes, dtype=np.float32),
         )
 
-    def part(self, start: int, stop: int | None) -> "Grown":
+    def part(self, start: int, stop: int | None) -> Grown:
         return Grown(*(field[start:stop] for field in self))
 
-    def resized(self, n_kept: int, n_nodes: int) -> "Grown":
+    def resized(self, n_kept: int, n_nodes: int) -> Grown:
         new = Grown.empty(n_nodes, self.value.shape[1])
         for target, source in zip(new, self, strict=True):
             target[:n_kept] = source[:n_kept]

@@ -69,7 +69,7 @@ class LogisticClassifier(Classifier):
         self.form_ = chain(Linear(self.coef_.T.copy(), self.intercept_, center), Link())
         return self
 
-    def settled(self) -> "LogisticClassifier":
+    def settled(self) -> LogisticClassifier:
         return LogisticClassifier(self.penalty, self.strength_)
 
     def _path(self, X: Array, targets: Array, weights: Array) -> Array:

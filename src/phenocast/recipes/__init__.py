@@ -24,7 +24,7 @@ RECIPES = {
 }
 
 
-def recipe_class(name: str) -> "type[Recipe]":
+def recipe_class(name: str) -> type[Recipe]:
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}. {suggestion(name, RECIPES)}")
     module, class_name = RECIPES[name].split(".")

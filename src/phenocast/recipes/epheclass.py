@@ -87,7 +87,7 @@ class Epheclass(Recipe):
         rankers = [
             ForestClassifier(self.trees, min_samples_leaf=5, random_state=seed),
             LinearSupportVectorClassifier(C=0.0002),
-            LogisticRegression(C=0.001, tol=1e-3),
+            LogisticRegression(alpha=1000, tol=1e-3),
         ]
         members = {
             "kNN": NeighboursClassifier(weights="distance"),

@@ -16,6 +16,6 @@ def earlier_flow(table: Path, n_rows: int) -> tuple[tuple[str, int], ...]:
                 (f"{row['stage']} ({int(row['patients']):,} patients)", int(row["visits"]))
                 for row in csv.DictReader(file)
             )
-    except (OSError, KeyError, TypeError, ValueError):
+    except OSError, KeyError, TypeError, ValueError:
         return ()
     return flow if flow and flow[-1][1] == n_rows else ()

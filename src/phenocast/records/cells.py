@@ -45,15 +45,15 @@ class Batch:
     def __getitem__(self, name: str) -> pa.Array:
         return self.columns[name] if name in self.columns else pa.nulls(len(self), pa.string())
 
-    def holding(self, **columns: pa.Array) -> "Batch":
+    def holding(self, **columns: pa.Array) -> Batch:
         return replace(self, columns=columns)
 
-    def filter(self, mask: Array) -> "Batch":
+    def filter(self, mask: Array) -> Batch:
         kept = pa.array(mask)
         return self.holding(**{name: column.filter(kept) for name, column in self.columns.items()})
 
 
-Batches = Generator[tuple[str, Batch], None, None]  # each with the name of its table in the flat layout
+Batches = Generator[tuple[str, Batch]]  # each with the name of its table in the flat layout
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -90,13 +90,15 @@ def distinct(*columns: pa.Array) -> tuple[Array, list[list[Any]]]:
 def meanings(meaning: Callable[..., Any], dtype: Any, *columns: pa.Array) -> Array:
     """`meaning(*cells)` for every row."""
     positions, values = distinct(*columns)
-    return np.array(list(map(meaning, *values)), dtype=dtype).take(positions)
+    return np.array(list(map(meaning, *values, strict=True)), dtype=dtype).take(positions)
 
 
 def reworded(wording: Callable[..., str | None], *columns: pa.Array) -> pa.Array:
     """The column of `wording(*cells)`."""
     positions, values = distinct(*columns)
-    return pa.DictionaryArray.from_arrays(positions, pa.array(map(wording, *values), pa.string()))
+    return pa.DictionaryArray.from_arrays(
+        positions, pa.array(map(wording, *values, strict=True), pa.string())
+    )
 
 
 def numbers(batch: Batch, name: str) -> Array:

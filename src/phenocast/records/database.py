@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
 
 import duckdb
 
-Connection: TypeAlias = duckdb.DuckDBPyConnection
+type Connection = duckdb.DuckDBPyConnection
 MEMORY_LIMIT = "1500MB"  # beyond it, DuckDB spills to disk
 
 

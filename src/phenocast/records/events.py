@@ -159,7 +159,7 @@ class Events:
     def _labs(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
         positions, (tests, units) = distinct(batch["test"], batch["unit"])
         labs = np.array(list(map(self._vocabulary.lab, tests)), dtype=np.int16)
-        factor = np.array(list(map(self._vocabulary.factor, tests, units))).take(positions)
+        factor = np.array(list(map(self._vocabulary.factor, tests, units, strict=True))).take(positions)
         ranges = np.array([*(lab.range for lab in self._task.predictors.labs.values()), (0, 0)])
         ranges = ranges.clip(1 - LARGEST, LARGEST - 1)
         lab, stated = labs.take(positions), numbers(batch, "value")

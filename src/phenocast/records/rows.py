@@ -38,7 +38,7 @@ class Rules:
     latest: bool
 
     @classmethod
-    def of(cls, task: Task, data_end: date, latest: bool) -> "Rules":
+    def of(cls, task: Task, data_end: date, latest: bool) -> Rules:
         criteria = _criteria(task, data_end, latest)
         template = jinja2.Template(Path(__file__).with_suffix(".sql").read_text("utf-8"))
         sql = template.render(task=task, criteria=list(criteria.values()), type_bits=type_bits)

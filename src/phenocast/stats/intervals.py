@@ -23,7 +23,7 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def shifted(self, by: float) -> "Interval":
+    def shifted(self, by: float) -> Interval:
         return Interval(*(float(np.clip(value + by, 0, 1)) for value in self))
 
     def text(self, digits: int | None = None, signed: bool = False) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_chunked
-from sklearn.utils.validation import check_X_y
+from sklearn.utils.validation import check_random_state, check_X_y
 
 from phenocast.arrays import Array, Matrix, dense
 from phenocast.errors import InputError
@@ -70,15 +70,13 @@ class Undersample(Sampler):
         self.random_state = random_state
 
     def resample(self, X: Matrix, y: Array) -> Resampled:
-        from imblearn.under_sampling import RandomUnderSampler
-
         X, y = _checked(X, y, self.ratio)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         source = np.arange(len(y))
         if counts.max() > (most := round(counts.min() / self.ratio)):
-            sizes = dict(enumerate(np.minimum(counts, most)))
-            sampler = RandomUnderSampler(sampling_strategy=sizes, random_state=self.random_state)
-            source = np.sort(sampler.fit_resample(source[:, None], codes)[0].ravel())
+            rng = check_random_state(self.random_state)
+            members = (np.flatnonzero(codes == code) for code in range(len(counts)))
+            source = np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in members]))
         return Resampled(X[source], y[source], source)
 
 

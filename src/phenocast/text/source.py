@@ -42,12 +42,12 @@ class Source:
             paths = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
         return sorted(path for path in paths if not is_clutter(PurePosixPath(path)))
 
-    def members(self, paths: list[str]) -> Iterator["Source"]:
+    def members(self, paths: list[str]) -> Iterator[Source]:
         with self._archive() as archive:
             for path in paths:
                 yield _unpacked(self._inner(f"{self.name}/{path}", archive.read(path)))
 
-    def _inner(self, name: str, data: bytes) -> "Source":
+    def _inner(self, name: str, data: bytes) -> Source:
         if self.depth >= MAX_NESTING:
             raise InputError(f"{self.name} nests archives more than {MAX_NESTING} deep. Unpack it first.")
         return Source(name, data, self.depth + 1)
@@ -105,7 +105,7 @@ def reading(name: str, what: str) -> Iterator[None]:
     """Turn whatever a format's library raises on a damaged file into a message."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).strip().split("\n")[0][:200] or type(error).__name__
