@@ -14,10 +14,10 @@ import pandas as pd
 from benchmarks.clinical import peer, tables
 from benchmarks.clinical.fitting import auto_probabilities
 from benchmarks.harness import Store, parser
-from phenocast.cohort import Cohort
-from phenocast.splits import Split
+from phenocast.data.cohort import Cohort
 from phenocast.stats.bootstrap import bootstrap
 from phenocast.stats.scored import Scored
+from phenocast.stats.splits import Split
 
 
 def peer_fold(cohort: Cohort, split: Split) -> dict[str, Any]:

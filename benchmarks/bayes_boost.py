@@ -14,13 +14,13 @@ from sklearn.metrics import log_loss
 from benchmarks.clinical import tables
 from benchmarks.clinical.fitting import fit_recipe, plain_optuna, seventy_thirty
 from benchmarks.harness import Store, parser
-from phenocast.cohort import Cohort
+from phenocast.data.cohort import Cohort
+from phenocast.data.schema import Schema
 from phenocast.pipeline import cross_fitted
 from phenocast.recipes.base import Plan
-from phenocast.recipes.bayes_boost import BayesBoost
-from phenocast.recipes.bayes_boost_exhibits import inputs_after, mean_gains, subsample_size
-from phenocast.recipes.bayes_boost_learners import LearnerName
-from phenocast.schema import Schema
+from phenocast.recipes.bayes_boost.exhibits import inputs_after, mean_gains, subsample_size
+from phenocast.recipes.bayes_boost.learners import LearnerName
+from phenocast.recipes.bayes_boost.recipe import BayesBoost
 from phenocast.stats.scored import Scored
 from phenocast.stats.subsamples import plain_metrics, subsample_metrics
 

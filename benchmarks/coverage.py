@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Store
-from phenocast.assessment.performance import Performance, scored_folds
-from phenocast.cohort import Cohort
-from phenocast.estimator import Classifier
+from phenocast._util.parallel import Runner
+from phenocast.base import Classifier
+from phenocast.data.cohort import Cohort
 from phenocast.evaluation import Protocol, cross_validation, evaluate
+from phenocast.evaluation.assessment.performance import Performance, scored_folds
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
-from phenocast.parallel import Runner
 from phenocast.recipes.base import Recipe
 from phenocast.recipes.baselines import Forest
 from phenocast.stats.metrics import auroc

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks import harness
 from phenocast import io
-from phenocast.assessment import assess
+from phenocast._util.parallel import Runner
 from phenocast.evaluation import column_folds, evaluate
-from phenocast.parallel import Runner
+from phenocast.evaluation.assessment import assess
 from phenocast.recipes.choose import choose_recipes
 
 # None of these took part in choosing the standard design.

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Store, parser
-from phenocast.cohort import Cohort
+from phenocast.data.cohort import Cohort
 from phenocast.evaluation.folds import Folds, holdout_folds
 from phenocast.evaluation.loop import evaluate
 from phenocast.io import read_cohort
-from phenocast.recipes.epheclass import Epheclass
+from phenocast.recipes.epheclass.recipe import Epheclass
 from phenocast.stats.metrics import auroc
 from phenocast.stats.venkatraman import venkatraman_paired
 

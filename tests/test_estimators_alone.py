@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from phenocast import ensembles, models, steps
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.search import Categorical, Search
 
 FOREST = models.ForestClassifier(20, random_state=0)

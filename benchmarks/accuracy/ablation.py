@@ -7,10 +7,10 @@ import pandas as pd
 
 from benchmarks import harness
 from benchmarks.accuracy import cohorts
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
+from phenocast._util.arrays import Array
+from phenocast.data.cohort import Cohort
 from phenocast.models.profile_ridge import ProfileRidge
-from phenocast.recipes.auto import Auto
+from phenocast.recipes.auto.recipe import Auto
 from phenocast.recipes.base import Plan
 from phenocast.steps.taxonomy import CladeSums
 

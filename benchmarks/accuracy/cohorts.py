@@ -10,8 +10,8 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from phenocast import evaluation, io
-from phenocast.cohort import Cohort
-from phenocast.parallel import Runner
+from phenocast._util.parallel import Runner
+from phenocast.data.cohort import Cohort
 from phenocast.recipes.base import Recipe
 from phenocast.stats.metrics import auroc
 

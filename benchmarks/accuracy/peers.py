@@ -5,8 +5,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
+from phenocast._util.arrays import Array
+from phenocast.data.cohort import Cohort
 from phenocast.evaluation import Folds
 
 

@@ -20,8 +20,8 @@ from phenocast.models.logistic import LogisticClassifier
 from phenocast.models.network import NetworkClassifier
 from phenocast.models.svm import SupportVectorClassifier
 from phenocast.pipeline import Pipeline
-from phenocast.recipes.cdorpf import Cdorpf
-from phenocast.splits import Split
+from phenocast.recipes.cdorpf.recipe import Cdorpf
+from phenocast.stats.splits import Split
 from phenocast.steps.balance import SMOTE
 from phenocast.steps.basic import Standardise
 from phenocast.steps.impute import ChainedImputer

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
-from phenocast.estimator import fit_routed
+from phenocast.base import fit_routed
+from phenocast.data.schema import Schema
 from phenocast.pipeline import fit_steps
 from phenocast.recipes.base import Plan
-from phenocast.schema import Schema
-from phenocast.splits import Split
+from phenocast.stats.splits import Split
 from phenocast.steps.composition import Closure, Log, TaxonFilter
 
 

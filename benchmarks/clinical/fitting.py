@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
-from phenocast.estimator import fit_routed
+from phenocast._util.arrays import Array
+from phenocast.base import fit_routed
+from phenocast.data.cohort import Cohort
+from phenocast.data.schema import Schema
 from phenocast.evaluation.folds import Fold
 from phenocast.evaluation.task import Data, Protocol, Task, run_task
-from phenocast.recipes.auto import Auto
+from phenocast.recipes.auto.recipe import Auto
 from phenocast.recipes.base import Plan, Recipe
-from phenocast.schema import Schema
-from phenocast.splits import Split, inner_folds, subject_folds
+from phenocast.stats.splits import Split, inner_folds, subject_folds
 from phenocast.steps.basic import OneHot
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.cohort import Cohort
-from phenocast.splits import Split, subject_folds
+from phenocast.data.cohort import Cohort
+from phenocast.stats.splits import Split, subject_folds
 
 PYTHON = os.environ.get("AUTOGLUON_PYTHON")
 _TUNING_ROWS = 2_500  # what AutoGluon holds out of a large table by itself

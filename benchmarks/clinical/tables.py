@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phenocast.cohort import Cohort
-from phenocast.splits import Split, subject_folds
+from phenocast.data.cohort import Cohort
+from phenocast.stats.splits import Split, subject_folds
 
 # The folds that are scored: all of them, but for the two tables on which the peer needs minutes a fit.
 FOLDS_SCORED = {"wdbc": 5, "heart": 4, "support2": 5, "cardio": 1, "diabetes130": 1}

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.forest.tables import Table
-from phenocast.arrays import dense
+from phenocast._util.arrays import dense
 
 PYTHON = os.environ.get("FOREST_PEERS_PYTHON")
 _HERE = Path(__file__).parent

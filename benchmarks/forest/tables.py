@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.datasets import make_classification
 
-from phenocast.arrays import Array, Matrix
+from phenocast._util.arrays import Array, Matrix
 from phenocast.forms.composition import Close
 
 SIMULATED = "simulated 200,000 x 35"

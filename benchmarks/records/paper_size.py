@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.estimator import fit_routed
+from phenocast.base import fit_routed
+from phenocast.data.schema import Column, Schema
 from phenocast.recipes.base import Plan
-from phenocast.recipes.flare import FlareForest
+from phenocast.recipes.flare.recipe import FlareForest
 from phenocast.records import build_visits
-from phenocast.schema import Column, Schema
 from phenocast.simulate.records import simulate_records
 
 CACHE = Path(__file__).parents[1] / ".cache" / "records"

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.accuracy import cohorts, peers
 from benchmarks.clinical.fitting import fit_recipe
 from benchmarks.harness import Comparison
-from phenocast.recipes.auto import Auto
+from phenocast.recipes.auto.recipe import Auto
 
 COHORTS = ("metaml-ibd", "metaml-t2d", "crc-wirbel", "hmp2-stool", "papa", "gevers", "ibd-ma")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.clinical import peer, tables
 from benchmarks.clinical.fitting import auto_probabilities
 from benchmarks.harness import Comparison
-from phenocast.cohort import Cohort
-from phenocast.splits import Split
+from phenocast.data.cohort import Cohort
+from phenocast.stats.splits import Split
 
 
 def _autogluon_seconds(cohort: Cohort, split: Split) -> float:

@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.cdorpf.tables import Table
 from benchmarks.harness import Comparison
-from phenocast import splits
-from phenocast.recipes.cdorpf import Cdorpf
+from phenocast.recipes.cdorpf.recipe import Cdorpf
+from phenocast.stats import splits
 from phenocast.steps.impute import ChainedImputer
 
 SLICE = 10  # the stock side does one in this many regressions or trials

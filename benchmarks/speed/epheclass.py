@@ -18,11 +18,11 @@ from xgboost import XGBClassifier
 
 from benchmarks.epheclass import deep_samples
 from benchmarks.harness import Comparison
-from phenocast import splits
+from phenocast.data.schema import Schema
 from phenocast.pipeline import fit_steps
 from phenocast.recipes.base import Plan
-from phenocast.recipes.epheclass import Epheclass
-from phenocast.schema import Schema
+from phenocast.recipes.epheclass.recipe import Epheclass
+from phenocast.stats import splits
 from phenocast.steps import CLR, Closure, CutMix, TaxonFilter
 
 ROWS, TAXA, FOLDS = 600, 300, 2

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.forest import peers
 from benchmarks.forest.tables import SIMULATED, Table, table
 from benchmarks.harness import Comparison, seconds
-from phenocast.arrays import dense
+from phenocast._util.arrays import dense
 from phenocast.models import ForestClassifier
 
 # Trees for phenocast, and for the peers that are timed on fewer and scaled up.

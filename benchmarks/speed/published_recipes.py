@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Comparison
-from phenocast.parallel import usable_cores
+from phenocast._util.parallel import usable_cores
 
 COHORTS = {"cdorpf": "hmp2-biopsy", "epheclass": "gevers", "deepinsight": "papa"}
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, compact
-from phenocast.estimator import Classifier, Sampler, fit_routed, routed, settled, take_rows
+from phenocast._util.arrays import Array, Matrix, compact
+from phenocast.base import Classifier, Sampler, fit_routed, routed, settled, take_rows
 from phenocast.forms.compose import chain
+from phenocast.stats import splits
 
 
 def fit_steps(

@@ -4,12 +4,12 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
-from phenocast.assessment import assess
+from phenocast._util.parallel import Runner
 from phenocast.audit import audit, probe
-from phenocast.checks import run_checks
+from phenocast.audit.checks import run_checks
 from phenocast.evaluation import cross_validation, evaluate
+from phenocast.evaluation.assessment import assess
 from phenocast.io import read_cohort
-from phenocast.parallel import Runner
 from phenocast.recipes.baselines import Forest
 from tests.examples import clinical, microbiome
 

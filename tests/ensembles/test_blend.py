@@ -4,15 +4,15 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from phenocast import splits
-from phenocast.arrays import per_class
+from phenocast._util.arrays import per_class
+from phenocast.base import Classifier
 from phenocast.ensembles.blend import Blend
 from phenocast.ensembles.fold_average import FoldAverage
-from phenocast.estimator import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.models.boosted import BoostedClassifier
 from phenocast.models.splines import SplineClassifier
+from phenocast.stats import splits
 
 
 class Reads(Classifier):

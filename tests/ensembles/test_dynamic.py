@@ -9,9 +9,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
+from phenocast._util.errors import InputError
 from phenocast.ensembles import dynamic
 from phenocast.ensembles.dynamic import DESP, KNORAE, KNORAU, DESClustering
-from phenocast.errors import InputError
 from phenocast.forms.neighbours import member_weights
 from phenocast.models import NeighboursClassifier, SupportVectorClassifier
 from phenocast.stats.metrics import auroc

@@ -4,9 +4,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
-from phenocast import splits
 from phenocast.ensembles import DESP, Candidate, FeatureSweep
 from phenocast.models import NeighboursClassifier, SupportVectorClassifier
+from phenocast.stats import splits
 from phenocast.steps import ConsensusSelector
 
 GRID = {"n_neighbors": (1, 5, 25)}

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from phenocast import InputError, io
+from phenocast._util.parallel import Runner, usable_cores
 from phenocast.evaluation import column_folds, cross_validation, evaluate, forward_folds
-from phenocast.parallel import Runner, usable_cores
 from phenocast.recipes.choose import choose_recipes
 from tests import examples
 

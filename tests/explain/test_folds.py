@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from phenocast.data.schema import OTHER_TAXA, Column, Schema
 from phenocast.explain import (
     explain_fold,
     explanation_exhibits,
@@ -20,8 +21,7 @@ from phenocast.forms.dense import Dense
 from phenocast.forms.linear import Linear, Link
 from phenocast.recipes.base import Plan
 from phenocast.recipes.baselines import Forest, Ridge
-from phenocast.schema import OTHER_TAXA, Column, Schema
-from phenocast.splits import subject_folds
+from phenocast.stats.splits import subject_folds
 
 CLINICAL = (Column("age", "number"), Column("site", "category", ("a", "b", "c")))
 SCHEMA = Schema(tuple(f"otu{i}" for i in range(20)), ("Bacteria;Firmicutes",) * 20, CLINICAL)

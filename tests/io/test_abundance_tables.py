@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.io import cells, checksum, describe, read_cohort, scan
 from phenocast.io.lineages import normalised
 from phenocast.io.matrix import read_counts
-from phenocast.text import Source, read_table
+from phenocast.io.tables import Source, read_table
 
 
 def frame_of(cohort):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.io import describe, read_cohort
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.io import read_cohort
 
 R_FILES = Path(__file__).parent / "r"

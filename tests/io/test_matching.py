@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phenocast.arrays import dense
-from phenocast.errors import InputError
+from phenocast._util.arrays import dense
+from phenocast._util.errors import InputError
+from phenocast.data.schema import Schema
 from phenocast.forms.composition import Close
 from phenocast.io import read_cohort, read_for_model
 from phenocast.io.matching import drift, match, training_profile
-from phenocast.schema import Schema
 
 
 class Trained:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
+from phenocast.data.schema import Schema
 from phenocast.io import describe, read_cohort, read_for_model
 from phenocast.io.matching import match, training_profile
-from phenocast.schema import Schema
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
-from phenocast import splits
-from phenocast.arrays import per_class
-from phenocast.errors import InputError
+from phenocast._util.arrays import per_class
+from phenocast._util.errors import InputError
 from phenocast.forms.linear import Link
 from phenocast.models.boosted import BoostedClassifier
 from phenocast.models.stages import score_losses
 from phenocast.search import Real, Search
+from phenocast.stats import splits
 
 LIBRARIES = ["xgboost", "lightgbm", "scikit-learn"]
 

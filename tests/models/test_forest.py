@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.forms.trees import LEAF
 from phenocast.models import Binned, ForestClassifier, forest, forest_bins
 

@@ -4,7 +4,7 @@ from scipy.special import logit
 from sklearn.datasets import load_iris, make_classification
 from sklearn.svm import SVC, LinearSVC
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.models import LinearSupportVectorClassifier, SupportVectorClassifier, svm
 
 

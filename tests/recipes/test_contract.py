@@ -9,11 +9,12 @@ from sklearn import model_selection
 from sklearn.metrics import roc_auc_score
 
 import phenocast
-from phenocast import io, splits
+from phenocast import io
+from phenocast._util.parallel import Runner
 from phenocast.evaluation import Protocol, cross_validation, evaluate, holdout_folds
-from phenocast.parallel import Runner
 from phenocast.recipes import RECIPES
 from phenocast.recipes.choose import choose_recipes
+from phenocast.stats import splits
 from tests import examples
 
 CASES = [(name, None) for name in RECIPES] + [

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from phenocast._util.errors import InputError
 from phenocast.cli import main
-from phenocast.errors import InputError
+from phenocast.io.attrition import earlier_flow
 from phenocast.records import build_visits, load_task, vocabulary
-from phenocast.records.attrition import earlier_flow
 from phenocast.records.cells import BAD_DAY, EPOCH, NO_DAY, Batch, Calendar, numbers
 from phenocast.records.writing import table_writer
 from tests.records.people import enrolled, on, save_flat

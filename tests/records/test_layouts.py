@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.records import build, build_visits, folder
 from tests.records.people import frames, random_people, save_flat, save_meds, save_omop
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import phenocast
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
 from phenocast.report import verdict
 from phenocast.report.figures import draw
 from phenocast.report.tables import write_csv

@@ -4,10 +4,10 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from phenocast import splits
 from phenocast.models.forest import ForestClassifier
 from phenocast.search import Categorical, Integer, Search, forest_evaluator, sensitivity
 from phenocast.search.scoring import log_loss
+from phenocast.stats import splits
 
 SETTINGS = [
     {"n_estimators": 40},

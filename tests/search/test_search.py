@@ -6,14 +6,14 @@ from scipy import integrate, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
-from phenocast import splits
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier, Resampled, Sampler
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier, Resampled, Sampler
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.pipeline import Pipeline
 from phenocast.search import Categorical, Integer, Real, Search, minimise
 from phenocast.search.bayes import expected_improvement
+from phenocast.stats import splits
 from phenocast.steps.basic import Standardise
 
 

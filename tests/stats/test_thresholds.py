@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn.metrics import roc_curve
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.stats.prevalence import shift_prevalence
 from phenocast.stats.thresholds import check_rule, choose_threshold
 

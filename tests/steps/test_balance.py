@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.steps.balance import SMOTE, Undersample
 
 

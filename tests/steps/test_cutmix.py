@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from phenocast.arrays import dense
-from phenocast.errors import InputError
+from phenocast._util.arrays import dense
+from phenocast._util.errors import InputError
 from phenocast.steps import CutMix
 
 

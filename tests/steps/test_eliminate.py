@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.steps import ConsensusSelector, elimination_order
 
 X, y = make_classification(120, 14, n_informative=6, random_state=0)

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import scale
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.steps.reduce import VAE, ImportanceVAE, PrincipalComponents
 from phenocast.steps.reduce_search import DimensionSearch, combined_score
 
@@ -58,7 +58,7 @@ def test_importance_picks_the_columns_and_weights_their_errors():
 
 
 def test_without_torch_the_message_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr("phenocast.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("phenocast._util.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '\.\[deep\]'"):
         VAE(2).fit(factors()[0])
 

@@ -6,7 +6,7 @@ from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 
-from phenocast import splits
+from phenocast.stats import splits
 from phenocast.steps.select import CorrelationFilter, RecursiveElimination
 
 

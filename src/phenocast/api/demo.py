@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+from phenocast._util.errors import InputError, suggestion
 from phenocast.api.study import Study
 from phenocast.api.training import train
-from phenocast.errors import InputError, suggestion
 
 
 def demo(

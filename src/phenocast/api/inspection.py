@@ -4,7 +4,7 @@ from pathlib import Path
 
 from phenocast import io
 from phenocast.api.model import load
-from phenocast.model_file import is_model_file
+from phenocast.io.model_file import is_model_file
 
 
 def inspect(file: str | Path) -> str:

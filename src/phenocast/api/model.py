@@ -11,11 +11,11 @@ import pandas as pd
 
 from phenocast import explain as explanations
 from phenocast import io
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast.data.cohort import Cohort
 from phenocast.io.matching import match
-from phenocast.model_file import FORMAT, SavedModel, load_model, save_model
+from phenocast.io.model_file import FORMAT, SavedModel, load_model, save_model
 from phenocast.stats.prevalence import shift_prevalence
 
 log = logging.getLogger("phenocast")
@@ -56,7 +56,7 @@ class Model:
         for finding in saved.findings:
             if finding.severity == "leak" or finding.code == "no-signal":
                 log.warning("When this model was trained: %s", finding.message)
-        columns = {
+        columns: dict[str, Any] = {
             **_identity(cohort),
             **self._calls(saved.form.apply(matched.X), prevalence),
             "fit": matched.fit,

@@ -11,8 +11,8 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from phenocast import io
-from phenocast.errors import InputError, suggestion
-from phenocast.versions import versions
+from phenocast._util.errors import InputError, suggestion
+from phenocast._util.versions import versions
 
 log = logging.getLogger("phenocast")
 _SOURCES = ("table", "metadata", "taxonomy")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from phenocast.errors import InputError, listed
-from phenocast.files import replacing
+from phenocast._util.errors import InputError, listed
+from phenocast._util.files import replacing
 
 SUMMARY = "summary.json"  # moved in last, so it marks a finished run
 _OUTPUTS = (SUMMARY, "report.html", "predictions.csv", "importance.csv", "config.yaml", "model.phenocast")

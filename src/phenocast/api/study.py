@@ -13,13 +13,13 @@ import yaml
 from phenocast import explain, report
 from phenocast.api.model import Model
 from phenocast.api.run_folder import SUMMARY, claim, files_in
-from phenocast.assessment import Assessment
-from phenocast.checks.columns import without_rare_levels
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
+from phenocast.data.columns import without_rare_levels
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
+from phenocast.data.schema import Schema
+from phenocast.evaluation.assessment import Assessment
 from phenocast.report.content import ReportContent
 from phenocast.report.tables import write_csv
-from phenocast.schema import Schema
 
 log = logging.getLogger("phenocast")
 _FORMAT = 1

@@ -9,16 +9,20 @@ from typing import Any
 import numpy as np
 
 from phenocast import explain, io
+from phenocast._util.errors import InputError
+from phenocast._util.parallel import Runner
+from phenocast._util.versions import versions
 from phenocast.api.model import ROWS_NOTICE, Model, Source
 from phenocast.api.options import TrainOptions
 from phenocast.api.run_folder import claim
 from phenocast.api.study import Study, conclude
-from phenocast.assessment import Assessment, assess
 from phenocast.audit import audit
-from phenocast.checks import merge_duplicates, run_checks
-from phenocast.checks.columns import without_rare_levels
-from phenocast.cohort import Cohort
-from phenocast.errors import InputError
+from phenocast.audit.checks import merge_duplicates, run_checks
+from phenocast.data.cohort import Cohort
+from phenocast.data.columns import without_rare_levels
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
+from phenocast.data.schema import Schema
 from phenocast.evaluation import (
     Evaluation,
     Folds,
@@ -28,16 +32,12 @@ from phenocast.evaluation import (
     evaluate,
     holdout_folds,
 )
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
+from phenocast.evaluation.assessment import Assessment, assess
 from phenocast.io.matching import training_profile
-from phenocast.model_file import SavedModel
-from phenocast.parallel import Runner
+from phenocast.io.model_file import SavedModel
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.choose import check_recipe, choose_recipes
-from phenocast.schema import Schema
 from phenocast.stats.thresholds import check_rule
-from phenocast.versions import versions
 
 log = logging.getLogger("phenocast")
 _MOST_ROWS_TO_REPEAT = 5000  # beyond this, another shuffle of the folds barely moves the estimate

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from phenocast import explain, io
+from phenocast._util.errors import InputError, listed
 from phenocast.api.model import Model, Source, load
 from phenocast.api.options import InputOptions
 from phenocast.api.run_folder import claim
 from phenocast.api.study import Study, conclude
-from phenocast.assessment import assess
-from phenocast.checks import merge_duplicates, run_checks
-from phenocast.cohort import Cohort
-from phenocast.errors import InputError, listed
+from phenocast.audit.checks import merge_duplicates, run_checks
+from phenocast.data.cohort import Cohort
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
+from phenocast.evaluation.assessment import assess
 from phenocast.io.matching import drift, match
-from phenocast.model_file import SavedModel
+from phenocast.io.model_file import SavedModel
 
 log = logging.getLogger("phenocast")
 _FIXED_BY_THE_MODEL = ("covariates", "features", "exclude", "categorical", "rank", "kind")

@@ -1,13 +1,13 @@
 """Findings that need refitting. Every refit goes through the evaluation loop."""
 
-from phenocast.assessment import Assessment
+from phenocast._util.parallel import Runner
 from phenocast.audit.batches import across_batches
 from phenocast.audit.covariates import added_value
 from phenocast.audit.forward import forward_in_time
 from phenocast.audit.probe import Audit, Probe
 from phenocast.audit.splitting import by_group, by_sample
 from phenocast.evaluation import Evaluation
-from phenocast.parallel import Runner
+from phenocast.evaluation.assessment import Assessment
 
 __all__ = ["Audit", "audit"]
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.assessment.performance import Performance, scored_folds
-from phenocast.assessment.result import as_json
+from phenocast._util.arrays import Array
 from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure, can_train
-from phenocast.checks.columns import FEWEST_TO_NAME, Levels, levels, nameable
+from phenocast.data.columns import FEWEST_TO_NAME, Levels, levels, nameable
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
 from phenocast.evaluation import Fold, batch_folds
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
+from phenocast.evaluation.assessment.performance import Performance, scored_folds
+from phenocast.evaluation.assessment.result import as_json
 from phenocast.stats.metrics import auroc
 
 _MOST_BATCHES = 12  # more are left out several at a time, and get no matrix

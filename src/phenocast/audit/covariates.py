@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from phenocast.assessment.result import as_json
+from phenocast._util.errors import listed
 from phenocast.audit.probe import Audit, Probe, auroc_figure
-from phenocast.errors import listed
-from phenocast.findings import Finding
+from phenocast.data.findings import Finding
+from phenocast.evaluation.assessment.result import as_json
 from phenocast.recipes.baselines import Ridge
 
 

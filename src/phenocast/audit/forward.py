@@ -1,9 +1,9 @@
 """Does a model trained on the past work on what came later?"""
 
-from phenocast.assessment.result import as_json
 from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure, can_train
+from phenocast.data.findings import Finding
 from phenocast.evaluation import forward_folds
-from phenocast.findings import Finding
+from phenocast.evaluation.assessment.result import as_json
 
 
 def forward_in_time(probe: Probe) -> Audit:

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenocast import splits
-from phenocast.arrays import Array
-from phenocast.assessment.performance import Performance, columns, scored_folds
-from phenocast.checks.columns import class_subjects, screening_sample
-from phenocast.cohort import Cohort
+from phenocast._util.arrays import Array
+from phenocast._util.parallel import Runner
+from phenocast.data.cohort import Cohort
+from phenocast.data.columns import class_subjects, screening_sample
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, evaluate
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
-from phenocast.parallel import Runner
+from phenocast.evaluation.assessment.performance import Performance, columns, scored_folds
 from phenocast.recipes.base import Recipe
 from phenocast.recipes.baselines import Forest
+from phenocast.stats import splits
 from phenocast.stats.intervals import Interval
 
 DROP = 0.05  # a fall in AUROC that is worth a warning

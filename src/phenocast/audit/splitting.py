@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from phenocast.assessment.result import as_json
+from phenocast.audit.checks.confounding import outcome_groupings
 from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure
-from phenocast.checks.columns import column, option
-from phenocast.checks.confounding import outcome_groupings
-from phenocast.findings import Finding
+from phenocast.data.columns import column, option
+from phenocast.data.findings import Finding
+from phenocast.evaluation.assessment.result import as_json
 
 
 def by_sample(probe: Probe) -> Audit:

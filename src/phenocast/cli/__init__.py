@@ -6,9 +6,9 @@ import sys
 
 import typer
 
+from phenocast._util.errors import InputError
 from phenocast.cli import demo, models, simulate, studies, visits
 from phenocast.cli.messages import show_log
-from phenocast.errors import InputError
 
 app = typer.Typer(
     name="phenocast",

@@ -8,9 +8,9 @@ import typer
 from typer import Argument, Option
 
 import phenocast
+from phenocast._util.errors import InputError
+from phenocast._util.files import replacing
 from phenocast.cli import options as shared
-from phenocast.errors import InputError
-from phenocast.files import replacing
 
 
 def predict(

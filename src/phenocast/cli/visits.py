@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from phenocast._util.errors import InputError
 from phenocast.cli import options as shared
-from phenocast.errors import InputError
 
 
 def visits(

@@ -1,15 +1,5 @@
 """Blends, dynamic ensembles and calibration, usable alone. Each module loads on first use."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        "abundance": ["AbundanceClassifier"],
-        "blend": ["Blend"],
-        "undersampled": ["UndersampledClassifier"],
-        "fold_average": ["FoldAverage"],
-        "dynamic": ["DESClustering", "DESP", "KNORAE", "KNORAU"],
-        "dynamic_sweep": ["Candidate", "FeatureSweep"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside, Chain, Sum, chain

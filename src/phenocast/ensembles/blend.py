@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix, per_class
-from phenocast.estimator import Classifier, fit_routed
+from phenocast._util.arrays import Array, Matrix, per_class
+from phenocast.base import Classifier, fit_routed
 from phenocast.forms.base import Form
 from phenocast.forms.compose import Chain, Sum, chain
 from phenocast.forms.linear import Link

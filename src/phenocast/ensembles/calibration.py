@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link

@@ -15,10 +15,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, compact, dense, per_class
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier, fit_routed
+from phenocast._util.arrays import Array, Matrix, compact, dense, per_class
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier, fit_routed
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.neighbours import (
@@ -33,6 +32,7 @@ from phenocast.forms.neighbours import (
 )
 from phenocast.models.inputs import standardiser
 from phenocast.pipeline import cross_fitted
+from phenocast.stats import splits
 from phenocast.stats.metrics import auroc
 
 View = tuple[splits.Split, Array]  # a fold, and all rows as that fold's members see them

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import clone
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, compact, dense
+from phenocast._util.arrays import Array, Matrix, compact, dense
+from phenocast.base import Classifier, RowData, Sampler, fit_routed, take_rows
 from phenocast.ensembles.dynamic import DynamicEnsemble, mean_auroc
-from phenocast.estimator import Classifier, RowData, Sampler, fit_routed, take_rows
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
 from phenocast.pipeline import fit_steps
 from phenocast.search import Categorical, minimise
 from phenocast.search.candidates import Predictor, configured, fold_predictor
+from phenocast.stats import splits
 
 
 class Candidate(NamedTuple):

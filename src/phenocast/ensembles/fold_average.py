@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.compose import Sum, chain
 from phenocast.forms.linear import Link
 from phenocast.models.stages import Stage, best_stages
 from phenocast.pipeline import fit_steps
+from phenocast.stats import splits
 
 
 class FoldAverage(Classifier):

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier, fit_routed, settled
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier, fit_routed, settled
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link

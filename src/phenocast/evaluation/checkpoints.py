@@ -8,9 +8,9 @@ import joblib
 from scipy import sparse
 
 from phenocast import explain
-from phenocast.archive import DAMAGE, read_content, read_manifest, write_archive
+from phenocast._util.archive import DAMAGE, read_content, read_manifest, write_archive
+from phenocast._util.versions import versions
 from phenocast.evaluation.task import Data, FoldResult, Task
-from phenocast.versions import versions
 
 
 class Checkpoints:

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from phenocast import splits
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast.data.cohort import Cohort
+from phenocast.stats import splits
 
 Scheme = Literal["cross-validation", "holdout", "columns", "batch", "time", "external"]
 _EARLIER_SHARE = 0.7  # of the rows, before the test period of forward validation

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.cohort import Cohort
-from phenocast.errors import InputError
-from phenocast.estimator import RowData
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast._util.parallel import Runner
+from phenocast.base import RowData
+from phenocast.data.cohort import Cohort
+from phenocast.data.schema import Schema
 from phenocast.evaluation.checkpoints import Checkpoints
 from phenocast.evaluation.folds import Folds
 from phenocast.evaluation.task import Data, FoldResult, Protocol, Task, Trained, run_task
-from phenocast.parallel import Runner
 from phenocast.recipes.base import Recipe
-from phenocast.schema import Schema
 
 
 @dataclass(frozen=True)

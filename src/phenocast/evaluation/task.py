@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from phenocast import explain
-from phenocast.arrays import Array, Matrix
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import RowData, fit_routed, settled, take_rows
+from phenocast.data.schema import Schema
 from phenocast.ensembles.calibration import fit_calibration
-from phenocast.estimator import RowData, fit_routed, settled, take_rows
 from phenocast.evaluation.folds import Fold
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.pipeline import cross_fitted
 from phenocast.recipes.base import Effort, Plan, Recipe
-from phenocast.schema import Schema
 from phenocast.stats.thresholds import choose_threshold
 
 _INNER_FOLDS = 3

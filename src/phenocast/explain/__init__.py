@@ -1,15 +1,5 @@
 """Attributions in terms of the user's own features. Each module loads on first use."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        "attribution": ["Attribution", "attribute"],
-        "exhibits": ["explanation_exhibits"],
-        "features": ["feature_labels", "typical_row"],
-        "folds": ["FoldExplanation", "explain_fold"],
-        "importance": ["importance_table"],
-        "samples": ["reasons"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

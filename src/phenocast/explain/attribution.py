@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import exprel, log_softmax
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.explain.sampling import SampledShapley
 from phenocast.explain.tree_shap import TreeShap
 from phenocast.forms.base import Form

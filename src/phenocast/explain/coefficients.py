@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.forms.base import ColumnWise, Form
 from phenocast.forms.columns import Indicators, Scale, Take
 from phenocast.forms.compose import Beside, Chain

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from phenocast.exhibit import Exhibit
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.schema import Schema
 from phenocast.explain.features import clinical_column, feature_labels, value_text
 from phenocast.explain.folds import FoldExplanation
 from phenocast.explain.importance import importance_table, n_leading, term_table
-from phenocast.schema import Schema
 
 _N_BARS, _N_SWARMS, _N_PANELS, _N_TERMS = 20, 12, 6, 40
 _MOST_POINTS = 400  # per feature

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.cohort import RANKS
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.data.cohort import RANKS
+from phenocast.data.schema import Column, Schema
 from phenocast.forms.composition import Close
-from phenocast.schema import Column, Schema
 
 
 def in_proportions(X: Matrix, schema: Schema) -> Matrix:

@@ -6,12 +6,12 @@ from math import ceil
 import numpy as np
 from scipy.stats import rankdata
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.data.schema import Schema
 from phenocast.explain.attribution import Method, Scale, explainer, raw_score
 from phenocast.explain.coefficients import coefficients
 from phenocast.explain.features import in_proportions, is_users
 from phenocast.forms.base import Form
-from phenocast.schema import Schema
 
 # Over a whole run, whose folds share a budget of 1.
 _SECONDS = 1.0

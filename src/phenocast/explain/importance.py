@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
+from phenocast.data.schema import Schema
 from phenocast.explain.coefficients import MISSING, NUMERIC
 from phenocast.explain.features import is_users, levels_of, value_text
 from phenocast.explain.folds import FoldExplanation
-from phenocast.schema import Schema
 
 
 def n_leading(schema: Schema) -> int:
@@ -50,7 +50,7 @@ def importance_table(
     chosen = np.arange(n_columns), output
     table = pd.DataFrame({"feature": schema.names, "size": sizes.mean(axis=0), "size_sd": sizes.std(axis=0)})
     if n_outputs > 1:
-        table["class"] = np.where(
+        table["class"] = np.where(  # type: ignore[call-overload]
             table["size"] > 0, np.array(classes or range(n_outputs), object)[output], None
         )
     with np.errstate(invalid="ignore"):

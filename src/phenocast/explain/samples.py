@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.data.schema import Schema
 from phenocast.explain.attribution import explainer, raw_score
 from phenocast.explain.features import feature_labels, in_proportions, is_users, value_text
 from phenocast.forms.base import Form
-from phenocast.schema import Schema
 
 _BLOCK_CELLS = 1 << 22
 

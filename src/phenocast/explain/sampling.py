@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
 from phenocast.forms.trees import Trees
 

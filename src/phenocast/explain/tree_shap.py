@@ -13,9 +13,9 @@ from functools import cache
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.jit import kernel
 from phenocast.forms.trees import LEAF, Trees
-from phenocast.jit import kernel
 
 _BLOCK_ROWS = 96
 _u = np.uint64  # an unsigned index spares numba's check for negative ones
@@ -61,7 +61,7 @@ class TreeShap:
                     trees.value,
                     output,
                     self.n_points * self.scores_output[:, output],
-                    _quadrature(most_points),
+                    _quadrature(int(most_points)),
                     self.position,
                     block,
                     np.zeros((n_levels, 3), dtype=np.int64),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from scipy import sparse
 
-from phenocast.arrays import Matrix
+from phenocast._util.arrays import Matrix
 
 
 class Form(ABC):

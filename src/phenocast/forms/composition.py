@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import ColumnWise
 
 # Proportions keep 24 bits, so that counts and percentages of one sample give the very same numbers

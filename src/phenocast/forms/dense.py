@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
 
 Activation = Literal["relu", "tanh", "logistic", "identity"]

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import require_extra
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import require_extra
 from phenocast.forms.base import Form
 
 _BLOCK_CELLS = 1 << 22
@@ -95,6 +95,6 @@ class Convolutional(Form):
 
 def _networks() -> Any:
     require_extra("torch", "deep", "A convolutional model")
-    from phenocast import networks
+    from phenocast.forms import networks
 
     return networks

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.jit import kernel
 from phenocast.forms.base import ColumnWise
-from phenocast.jit import kernel
 
 _MOST_ROUNDS = 30
 _SETTLED = 1e-4  # in standardised units

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
 
 _BLOCK_CELLS = 2**22

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, softmax
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
 
 # Keeps the log-odds of a unanimous forest finite without creating ties.

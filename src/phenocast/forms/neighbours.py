@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, compact, dense, per_class
+from phenocast._util.arrays import Array, Matrix, compact, dense, per_class
+from phenocast._util.jit import kernel
 from phenocast.forms.base import Form
-from phenocast.jit import kernel
 
 Rule = Literal["des-p", "knora-e", "knora-u"]
 Voting = Literal["soft", "hard"]

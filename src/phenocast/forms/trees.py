@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.jit import in_threads, kernel
 from phenocast.forms.base import Form
-from phenocast.jit import in_threads, kernel
 
 LEAF = -1
 _NO_LIMIT = np.iinfo(np.int64).max

@@ -1,8 +1,5 @@
 """Files to cohorts. Each module loads on first use."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {"cohorts": ["read_cohort", "read_for_model"], "inspection": ["describe"], "inputs": ["checksum"]},
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,17 +9,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from phenocast.cohort import RANKS, Abundance
-from phenocast.errors import InputError, listed, suggestion
-from phenocast.io import vocabulary as words
+from phenocast._util.errors import InputError, listed, suggestion
+from phenocast._util.keys import name_key
+from phenocast._util.wording import counted
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import RANKS, Abundance
 from phenocast.io.counts import Counts, joined
 from phenocast.io.lineages import lineages_in_names, normalised, prefixed, share_of_taxa, up_to
 from phenocast.io.options import Options
 from phenocast.io.ranks import without_nesting, without_strata
+from phenocast.io.tables.table import UNNAMED
 from phenocast.io.taxonomy import lineages_of
-from phenocast.io.wording import counted
-from phenocast.text import name_key
-from phenocast.text.table import UNNAMED
 
 REMAINDER = "(taxa not chosen)"  # their sum keeps every chosen taxon's proportion as it was
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from phenocast.arrays import Array
-from phenocast.text import Table, as_text, to_numbers
-from phenocast.text.source import check_cells
-from phenocast.text.values import plain_numbers
+from phenocast._util.arrays import Array
+from phenocast.io.tables import Table, as_text, to_numbers
+from phenocast.io.tables.source import check_cells
+from phenocast.io.tables.values import plain_numbers
 
 _BLOCK_CELLS = 2_000_000
 _SMALL_BYTES = 200_000  # the general parser is done with these before numba has loaded

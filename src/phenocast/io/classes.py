@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, listed
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import label_key, name_key
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet, one_spelling
-from phenocast.text import as_text, label_key, name_key, to_numbers
+from phenocast.io.tables import as_text, to_numbers
 
 MISSING, UNLISTED = -1, -2
 MOST_CLASSES = 20

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenocast.cohort import Cohort, Roles
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
+from phenocast.data.cohort import Cohort, Roles
+from phenocast.data.schema import Schema
 from phenocast.io.abundance import chosen_taxa
 from phenocast.io.classes import MISSING, UNLISTED, Classes, classes_of, describe_classes
 from phenocast.io.inputs import Input, open_tables
@@ -18,7 +19,6 @@ from phenocast.io.options import Options
 from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
 from phenocast.io.roles import roles_of, subjects_of, times_of
 from phenocast.io.samples import Samples, samples_of
-from phenocast.schema import Schema
 
 
 def read_cohort(

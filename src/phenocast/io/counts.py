@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, listed
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from phenocast.errors import InputError, listed
+from phenocast._util.errors import InputError, listed
+from phenocast._util.wording import counted, shortened
 from phenocast.io.counts import Counts
 from phenocast.io.formats import is_collection, read_file, read_profile, read_sheet, recognised
 from phenocast.io.sheet import Sheet
+from phenocast.io.tables import Source, Table, frame_table, open_source
+from phenocast.io.tables.source import MAX_FILES, is_clutter
 from phenocast.io.taxonomy import read_taxonomy
-from phenocast.io.wording import counted, shortened
-from phenocast.text import Source, Table, frame_table, open_source
-from phenocast.text.source import MAX_FILES, is_clutter
 
 type Input = str | os.PathLike[str] | pd.DataFrame
 

@@ -5,16 +5,16 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from phenocast.cohort import RANKS, Cohort
-from phenocast.errors import listed
+from phenocast._util.errors import listed
+from phenocast._util.wording import shortened
+from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
 from phenocast.io.inputs import Input, open_tables
 from phenocast.io.lineages import normalised
 from phenocast.io.options import Options
 from phenocast.io.samples import samples_of
+from phenocast.io.tables import Table
 from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
-from phenocast.io.wording import shortened
-from phenocast.text import Table
 
 _MOST_COLUMNS = 60
 

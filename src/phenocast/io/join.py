@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, listed
-from phenocast.io import vocabulary as words
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
+from phenocast._util.wording import shortened
+from phenocast.data import vocabulary as words
 from phenocast.io.sheet import Sheet
-from phenocast.io.wording import shortened
-from phenocast.text import as_text
+from phenocast.io.tables import as_text
 
 _SUFFIXES = re.compile(
     r"([._-](profiled?|taxonomic|metaphlan\d?|bugs_list|kraken2?|k2?report|bracken|report|motus?|out(put)?"

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from phenocast.io import vocabulary as words
+from phenocast._util.keys import name_key
+from phenocast.data import vocabulary as words
 from phenocast.io.lineages import share_of_taxa
 from phenocast.io.matrix import has_features_in_rows, text_columns
-from phenocast.text import Table, name_key, to_numbers
+from phenocast.io.tables import Table, to_numbers
 
 _SEEN_COLUMNS = 500
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from phenocast.cohort import RANKS
+from phenocast.data.cohort import RANKS
 
 GENUS, SPECIES = RANKS.index("genus"), RANKS.index("species")
 

@@ -6,16 +6,17 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from phenocast.cohort import RANKS
-from phenocast.errors import InputError, listed
-from phenocast.io import vocabulary as words
+from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import name_key
+from phenocast._util.wording import counted
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import RANKS
 from phenocast.io.cells import split_cells
 from phenocast.io.counts import Counts
 from phenocast.io.lineages import is_taxon, share_of_taxa
-from phenocast.io.wording import counted
-from phenocast.text import Table, name_key, to_numbers
-from phenocast.text.table import TOTAL
-from phenocast.text.values import looks_numeric
+from phenocast.io.tables import Table, to_numbers
+from phenocast.io.tables.table import TOTAL
+from phenocast.io.tables.values import looks_numeric
 
 _SEEN_CELLS = 5000
 _RANK = re.compile("|".join(("domain", *RANKS)))

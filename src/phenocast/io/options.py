@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from phenocast.cohort import RANKS
-from phenocast.errors import InputError, suggestion
+from phenocast._util.errors import InputError, suggestion
+from phenocast.data.cohort import RANKS
 
 _LISTS = (
     "positive",

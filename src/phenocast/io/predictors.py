@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.cohort import Roles
-from phenocast.errors import InputError, listed
-from phenocast.io import vocabulary as words
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import label_key
+from phenocast._util.wording import counted
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import Roles
+from phenocast.data.schema import Column
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
-from phenocast.io.wording import counted
-from phenocast.schema import Column
-from phenocast.text import label_key, to_dates, to_numbers
+from phenocast.io.tables import to_dates, to_numbers
 
 _FEW_LEVELS = 10
 _MANY_LEVELS = 20

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.io.counts import Counts
 
 _DOT_BEFORE_RANK = re.compile(r"\.(?=[a-z]__)")  # as R rewrites column names

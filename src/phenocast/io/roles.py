@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.cohort import Roles
-from phenocast.errors import InputError
-from phenocast.io import vocabulary as words
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast._util.wording import counted
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import Roles
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
-from phenocast.io.wording import counted
-from phenocast.text import as_text, to_dates, to_numbers
+from phenocast.io.tables import as_text, to_dates, to_numbers
 
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "case", "control", "healthy", "0", "1"}
 

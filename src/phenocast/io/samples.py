@@ -8,11 +8,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.cohort import Abundance
-from phenocast.errors import InputError, listed
-from phenocast.io import vocabulary as words
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
+from phenocast._util.wording import counted
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import Abundance
+from phenocast.data.schema import Schema
 from phenocast.io.abundance import Evidence, block_of, combined, oriented
+from phenocast.io.attrition import earlier_flow
 from phenocast.io.counts import Counts
 from phenocast.io.inputs import Input, open_sheet, open_taxonomy
 from phenocast.io.join import best_link, no_match
@@ -23,10 +26,7 @@ from phenocast.io.matrix import read_counts
 from phenocast.io.options import Options
 from phenocast.io.roles import id_column, sample_ids
 from phenocast.io.sheet import Sheet
-from phenocast.io.wording import counted
-from phenocast.records.attrition import earlier_flow
-from phenocast.schema import Schema
-from phenocast.text import Table, as_text, frame_table
+from phenocast.io.tables import Table, as_text, frame_table
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from phenocast.arrays import Array
-from phenocast.jit import kernel
-from phenocast.text.delimited import Delimited
+from phenocast._util.arrays import Array
+from phenocast._util.jit import kernel
+from phenocast.io.tables.delimited import Delimited
 
 LABEL = -1
 _BLOCK_CELLS = 1 << 20

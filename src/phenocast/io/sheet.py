@@ -6,10 +6,11 @@ from typing import Self
 
 import pandas as pd
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, listed, suggestion
-from phenocast.io.vocabulary import means
-from phenocast.text import Table, as_text, label_key, name_key, without_placeholders
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed, suggestion
+from phenocast._util.keys import label_key, name_key
+from phenocast.data.vocabulary import means
+from phenocast.io.tables import Table, as_text, without_placeholders
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from phenocast.cohort import RANKS
-from phenocast.errors import InputError
-from phenocast.io import vocabulary as words
+from phenocast._util.errors import InputError
+from phenocast._util.keys import name_key
+from phenocast.data import vocabulary as words
+from phenocast.data.cohort import RANKS
 from phenocast.io.sheet import Sheet
-from phenocast.text import Table, as_text, name_key
+from phenocast.io.tables import Table, as_text
 
 _RANK_NAMES = {
     **dict(zip(RANKS, "kpcofgs", strict=True)),

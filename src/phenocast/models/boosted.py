@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Literal, Self, cast
 import numpy as np
 from sklearn.base import clone
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, dense, per_class
-from phenocast.errors import InputError, suggestion
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, dense, per_class
+from phenocast._util.errors import InputError, suggestion
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Link
 from phenocast.forms.trees import Trees
 from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Settings
 from phenocast.models.inputs import row_weights
 from phenocast.models.stages import Stage, best_stages
+from phenocast.stats import splits
 
 _UNSPLITTABLE_ROUNDS = 50  # with too few subjects to hold any out
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.forms.trees import Nodes, Trees
 from phenocast.models.stages import Stage, prior_scores
 

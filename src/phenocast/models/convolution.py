@@ -6,13 +6,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError, require_extra
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError, require_extra
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.image import Convolutional
 from phenocast.forms.linear import Link
+from phenocast.stats import splits
 
 PRETRAINED = "timm/resnet50.a1_in1k"
 
@@ -65,7 +65,7 @@ class ConvolutionalClassifier(Classifier):
         self, X: Matrix, y: Array, groups: Array | None = None, validation: tuple[Matrix, Array] | None = None
     ) -> Self:
         require_extra("torch", "deep", "A convolutional network")
-        from phenocast import networks
+        from phenocast.forms import networks
 
         X, y = self._training_data(X, y)
         size = isqrt(X.shape[1])
@@ -85,7 +85,7 @@ class ConvolutionalClassifier(Classifier):
     def _train(self, network: Any, X: Matrix, y: Array, validation: tuple[Matrix, Array] | None) -> None:
         import torch
 
-        from phenocast.networks import Images, scores
+        from phenocast.forms.networks import Images, scores
 
         rng = np.random.default_rng(self.random_state)
         images = Images(X, network)

@@ -11,11 +11,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from phenocast.arrays import Array, Matrix, per_class
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, per_class
+from phenocast._util.errors import InputError
+from phenocast._util.jit import in_threads
+from phenocast.base import Classifier
 from phenocast.forms.trees import Trees
-from phenocast.jit import in_threads
 from phenocast.models.forest_bins import Binned
 from phenocast.models.forest_kernel import grow
 from phenocast.models.forest_memory import FIELD_BITS, TALLY_ROWS, Grown, Rows, Rules, Scratch
@@ -199,7 +199,7 @@ def _fits_one_integer(rows: Rows, rules: Rules) -> bool:
         expected = rows.weight.sum() * rules.n_draws / (int(rows.unit.max()) + 1)
         most_weight = min(most_weight, expected + 15 * sqrt(expected * heaviest_unit) + 100 * heaviest_unit)
     whole_weights = not (rows.weight % 1).any()
-    small = max(most_weight, len(rows.label)) < 1 << FIELD_BITS
+    small = bool(max(most_weight, len(rows.label)) < 1 << FIELD_BITS)
     return len(rows.class_weight) == 2 and not rules.entropy and whole_weights and small
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix
-from phenocast.jit import in_threads, kernel
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.jit import in_threads, kernel
 
 MAX_BINS = 255  # for observed values; missing ones take the next code
 NO_BIN = 256

@@ -13,9 +13,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
+from phenocast._util.jit import kernel
 from phenocast.forms.trees import LEAF
-from phenocast.jit import kernel
 from phenocast.models.forest_bins import NO_BIN, Cells
 from phenocast.models.forest_memory import FIELD_BITS, GROUP, LEFT_ROW, NODE_ROW, Grown, Rows, Rules, Scratch
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.models.forest_bins import NO_BIN
 
 FIELD_BITS = 21  # of each field in a packed histogram entry

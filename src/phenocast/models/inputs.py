@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
 from phenocast.forms.columns import Fill, Scale
 from phenocast.forms.compose import Chain, chain
 

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.jit import kernel
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
-from phenocast.jit import kernel
 from phenocast.models.inputs import row_weights
+from phenocast.stats import splits
 
 _PATH_LENGTH = 25
 _PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import eigh  # NumPy's works in double precision
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.models.units import Units
 
 _RATIOS = np.geomspace(0.1, 100, 19)  # of noise to signal, equally likely beforehand

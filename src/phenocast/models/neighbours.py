@@ -2,9 +2,9 @@
 
 from typing import Literal, Self
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.neighbours import Neighbours
 from phenocast.models.inputs import standardiser

@@ -6,15 +6,15 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import xlogy
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, per_class
-from phenocast.errors import InputError, suggestion
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, per_class
+from phenocast._util.errors import InputError, suggestion
+from phenocast._util.jit import kernel
+from phenocast.base import Classifier
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.dense import Dense
 from phenocast.forms.linear import Link
-from phenocast.jit import kernel
 from phenocast.models.inputs import row_weights, standardiser
+from phenocast.stats import splits
 
 _ACTIVATIONS = ("relu", "tanh")
 _TOLERANCE = 1e-4  # a smaller fall in log loss is no progress

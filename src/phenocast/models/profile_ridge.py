@@ -4,10 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, compact, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, compact, dense
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside, chain
@@ -16,6 +15,7 @@ from phenocast.forms.taxa import Profile
 from phenocast.models.mixed_model import associations, noise_ratios, solve
 from phenocast.models.stages import prior_scores
 from phenocast.models.units import Units
+from phenocast.stats import splits
 
 _PSEUDOCOUNT_QUANTILE = 0.05
 

@@ -4,14 +4,14 @@ from typing import Self
 
 import numpy as np
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.models.stages import prior_scores
 from phenocast.models.units import Units
+from phenocast.stats import splits
 
 _DIGITS = 3
 _MOST_PENALTY = 600  # in subjects' worth of evidence that a weight is zero

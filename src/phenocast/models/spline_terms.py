@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 
 _N_KNOTS = 13
 _FEW_LEVELS = 24

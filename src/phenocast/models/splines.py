@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import optimize, sparse
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.base import Classifier
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.curves import Curve, Curves
 from phenocast.forms.linear import Linear, Link

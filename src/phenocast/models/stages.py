@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.forms.base import Form
 
 

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Classifier
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.units import Units
 

@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError
-from phenocast.estimator import Classifier
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
+from phenocast._util.jit import kernel
+from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.kernel import Radial, radial_kernel
 from phenocast.forms.linear import Linear, Link
-from phenocast.jit import kernel
 from phenocast.models.inputs import standardiser
 
 _LOG_ODDS_PER_MARGIN = 2.0

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 
 _SMALLEST_BATCH = 8  # subjects; smaller batches say too little about themselves, and are pooled
 

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from phenocast.arrays import Array, Matrix
-from phenocast.cohort import Cohort, Kind
-from phenocast.exhibit import Exhibit
+from phenocast._util.arrays import Array, Matrix
+from phenocast.data.cohort import Cohort, Kind
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.schema import Schema
 from phenocast.forms.base import Form
-from phenocast.schema import Schema
 from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_origin
 
 from pydantic import ValidationError
 
-from phenocast.errors import InputError, listed, suggestion
+from phenocast._util.errors import InputError, listed, suggestion
 from phenocast.recipes import RECIPES, recipe_class
 from phenocast.recipes.base import Effort, Plan, Recipe
 

@@ -1,7 +1,5 @@
 """Patient records to a visit table."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__, {"build": ["Visits", "build_visits"], "task": ["Task", "load_task"]}
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phenocast.errors import InputError, listed
-from phenocast.parallel import Runner
-from phenocast.records.attrition import attrition_path
+from phenocast._util.errors import InputError, listed
+from phenocast._util.parallel import Runner
+from phenocast.io.attrition import attrition_path
 from phenocast.records.database import database
 from phenocast.records.events import Events
 from phenocast.records.folder import open_folder

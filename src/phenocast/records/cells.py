@@ -15,11 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast.io.tables import to_numbers
 from phenocast.records.task import DateOrder
 from phenocast.records.vocabulary import is_missing
-from phenocast.text import to_numbers
 
 EPOCH = date(1970, 1, 1)
 FIRST_DAY, LAST_DAY = (date(1850, 1, 1) - EPOCH).days, (date(2299, 12, 31) - EPOCH).days

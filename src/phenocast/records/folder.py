@@ -15,10 +15,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from phenocast.errors import InputError, listed
+from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import name_key
+from phenocast.io.tables import Source, Table, open_source, read_table
+from phenocast.io.tables.source import is_clutter, reading
 from phenocast.records.cells import Batch
-from phenocast.text import Source, Table, name_key, open_source, read_table
-from phenocast.text.source import is_clutter, reading
 
 HEAD_BYTES = 1 << 20  # a shorter file is read whole
 _LAYOUT_BYTES = 1 << 14

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
 from phenocast.records import vocabulary
 from phenocast.records.cells import BAD_DAY, NO_DAY, Batch, Calendar, as_text, meanings, numbers
 from phenocast.records.tally import Sieve, Tally

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 import pyarrow as pa
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.records.database import database
 from phenocast.records.running import running_labs
 from phenocast.records.task import Task

@@ -5,8 +5,8 @@ One pass with no sort. SQL's window functions give the same numbers and take sev
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.jit import kernel
+from phenocast._util.arrays import Array
+from phenocast._util.jit import kernel
 
 # Results are summed as whole millionths, which is exact, so their order in the files changes nothing.
 _SCALE = 1e6

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, listed
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, listed
 from phenocast.records.cells import Batch, distinct
 
 NOT_NEEDED = "not named by the task"

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from phenocast.errors import InputError, suggestion
+from phenocast._util.errors import InputError, suggestion
 
 BUILT_IN = Path(__file__).parent / "tasks"
 MOST_SETS = 62  # membership of the code sets, or of the drug sets, is kept in the bits of one integer

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import get_args
 
+from phenocast.io.tables.values import is_placeholder
 from phenocast.records.task import EncounterType, Task, bits
-from phenocast.text.values import is_placeholder
 
 UNUSED = -1  # a test that the task does not name
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
-from phenocast.files import replacing
-from phenocast.jit import kernel
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast._util.files import replacing
+from phenocast._util.jit import kernel
 
 LARGEST = 1e9  # numbers are written with up to six decimals, and must be smaller than this
 _WIDEST_CELL = 19

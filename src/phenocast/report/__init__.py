@@ -1,12 +1,5 @@
 """Figures and HTML from a finished study. Each module loads on first use."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        "content": ["ReportContent"],
-        "conclusion": ["Verdict", "verdict"],
-        "page": ["notebook_summary", "write_report"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from phenocast.checks.columns import class_names
+from phenocast.data.columns import class_names
 from phenocast.report.content import ReportContent
 
 _GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.0, "only weakly"))

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from phenocast.assessment import Assessment
-from phenocast.checks.columns import class_names
-from phenocast.cohort import Cohort
-from phenocast.exhibit import Exhibit
-from phenocast.findings import Finding
+from phenocast.data.cohort import Cohort
+from phenocast.data.columns import class_names
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.findings import Finding
+from phenocast.evaluation.assessment import Assessment
 
 _SEVERITIES = ("leak", "warning", "note")
 

@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from phenocast.exhibit import Exhibit
+from phenocast.data.exhibits import Exhibit
 from phenocast.report.marks import MARKS, Palette, has_rows, shortened
 
 _STYLE = {

@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from phenocast.arrays import Array
-from phenocast.exhibit import Exhibit
+from phenocast._util.arrays import Array
+from phenocast.data.exhibits import Exhibit
 
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from phenocast.checks.columns import class_subjects
-from phenocast.checks.size import riley_size
+from phenocast._util.versions import versions
+from phenocast.audit.checks.size import riley_size
+from phenocast.data.columns import class_subjects
 from phenocast.report.content import ReportContent
 from phenocast.stats.thresholds import describe_rule
-from phenocast.versions import versions
 
 AUTHORS_ITEMS = (
     "1 to 7 (title, abstract, background, aims, data sources, setting and preparation), 8b, 8c and 9c (who "

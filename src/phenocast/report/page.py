@@ -13,8 +13,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from phenocast.assessment.performance import METRICS
-from phenocast.exhibit import Exhibit
+from phenocast.data.exhibits import Exhibit
+from phenocast.evaluation.assessment.performance import METRICS
 from phenocast.report.cells import Cells, cells
 from phenocast.report.conclusion import verdict
 from phenocast.report.content import ReportContent

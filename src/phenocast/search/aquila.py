@@ -8,7 +8,7 @@ from math import ceil, gamma, log2, pi, sin, sqrt
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.models.forest import ForestClassifier
 from phenocast.search.space import Space
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.search.space import Categorical, Space
 
 _CANDIDATES = 512

@@ -15,11 +15,11 @@ from typing import Any
 
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError, suggestion
-from phenocast.estimator import RowData, Sampler, fit_routed, routed, take_rows
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError, suggestion
+from phenocast.base import RowData, Sampler, fit_routed, routed, take_rows
 from phenocast.pipeline import Pipeline, fit_steps
-from phenocast.splits import Split
+from phenocast.stats.splits import Split
 
 Predictor = Callable[[dict[str, Any]], Array]
 Evaluator = Callable[..., Predictor]

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Classifier, fit_routed, settled
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Classifier, fit_routed, settled
 from phenocast.forms.base import Form
 from phenocast.search.candidates import Evaluator, Predictor, configured, fold_predictor
 from phenocast.search.optimisers import Method, minimise
 from phenocast.search.scoring import Scorer, scorer
 from phenocast.search.space import Dimension, Space
+from phenocast.stats import splits
 
 _PRUNE_AT = 1.0  # standard errors behind the leader
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix, per_class
+from phenocast._util.arrays import Array, Matrix, per_class
+from phenocast._util.jit import kernel
 from phenocast.forms.trees import LEAF, Trees, dense_blocks
-from phenocast.jit import kernel
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.forest_bins import Binned
 from phenocast.search.candidates import Predictor

@@ -12,8 +12,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, suggestion
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, suggestion
 from phenocast.search.aquila import aquila, improved_aquila
 from phenocast.search.bayes import bayes
 from phenocast.search.space import Dimension, Space

@@ -1,6 +1,6 @@
 """A search's trials as a figure."""
 
-from phenocast.exhibit import Exhibit
+from phenocast.data.exhibits import Exhibit
 from phenocast.search.estimator import Search
 
 _RISING = {"auroc": "Inner AUROC", "accuracy": "Inner accuracy"}  # searched as one minus the score

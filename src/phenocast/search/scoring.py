@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError, suggestion
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError, suggestion
 from phenocast.stats.metrics import auroc
 
 Scorer = Callable[[Array, Array], float]

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix
+from phenocast._util.arrays import Array, Matrix
 from phenocast.search.candidates import fold_predictor
 from phenocast.search.estimator import Search
 from phenocast.search.scoring import scorer
+from phenocast.stats import splits
 
 
 def sensitivity(

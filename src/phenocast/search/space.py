@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.search.space import Space
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 
 _MOST_CELLS = 200_000_000
 _MARKERS = 12

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
 from phenocast.records.writing import table_writer
 
 FIRST_DAY, LAST_DAY = (np.datetime64(day).astype(int) for day in ("2007-01-01", "2018-12-31"))

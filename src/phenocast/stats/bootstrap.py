@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.stats.ranking import Ranking
 from phenocast.stats.recalibration import log_odds, recalibrate
 from phenocast.stats.scored import Scored

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.stats.intervals import share_limits
 from phenocast.stats.scored import Scored
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.stats.metrics import placements
 from phenocast.stats.scored import Scored
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.stats.bootstrap import Replicates
 from phenocast.stats.recalibration import log_odds
 from phenocast.stats.scored import Scored

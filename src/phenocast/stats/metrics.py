@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 
 
 def placements(y: Array, scores: Array) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
 
 
 def shift_prevalence(probabilities: ArrayLike, from_prevalence: ArrayLike, to_prevalence: ArrayLike) -> Array:

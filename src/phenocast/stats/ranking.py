@@ -6,8 +6,8 @@ so that the compiler vectorises it.
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.jit import kernel
+from phenocast._util.arrays import Array
+from phenocast._util.jit import kernel
 
 
 class Ranking:

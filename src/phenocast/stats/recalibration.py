@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 
 
 class Line(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.errors import InputError
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
 
 Rule = str | float
 

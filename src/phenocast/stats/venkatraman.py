@@ -5,7 +5,7 @@ Tied scores share their ranks evenly, so neither the statistic nor the p-value d
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
 from phenocast.stats.delong import Test
 
 

@@ -1,23 +1,5 @@
 """Transformers and samplers that also work alone in scikit-learn. Each module loads on first use."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        "balance": ["SMOTE", "Undersample"],
-        "impute": ["ChainedImputer"],
-        "reduce": ["VAE", "ImportanceVAE", "PrincipalComponents"],
-        "reduce_search": ["DimensionSearch"],
-        "basic": ["MedianImputer", "OneHot", "Standardise"],
-        "composition": ["CLR", "Closure", "Log", "Presence", "Root", "TaxonFilter"],
-        "image": ["FeatureImage"],
-        "sphere": ["PrincipalGeodesics"],
-        "eliminate": ["ConsensusSelector", "elimination_order"],
-        "taxonomy": ["CladeSums", "Taxonomy"],
-        "cutmix": ["CutMix"],
-        "keep": ["DropIncomplete", "KeepColumns"],
-        "select": ["CorrelationFilter", "RecursiveElimination"],
-        "encode": ["OutcomeRates"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

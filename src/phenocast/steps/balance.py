@@ -5,9 +5,9 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances_chunked
 from sklearn.utils.validation import check_random_state, check_X_y
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Resampled, Sampler
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast.base import Resampled, Sampler
 
 
 class SMOTE(Sampler):

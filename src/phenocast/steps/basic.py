@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.base import Step
 from phenocast.forms.columns import Fill, Indicators, Scale, Take
 from phenocast.forms.compose import Beside
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside, chain
 from phenocast.pipeline import fit_steps

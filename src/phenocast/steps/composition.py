@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.composition import Close, Rescale
 

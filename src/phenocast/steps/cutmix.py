@@ -5,9 +5,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_X_y
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Resampled, Sampler
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast.base import Resampled, Sampler
 
 
 class CutMix(Sampler):

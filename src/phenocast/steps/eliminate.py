@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError
-from phenocast.estimator import Step, fit_routed
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
+from phenocast.base import Step, fit_routed
 from phenocast.forms.columns import Take
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.forest_bins import Binned

@@ -4,12 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, compact, dense
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, compact, dense
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside
 from phenocast.forms.curves import Curve, Curves
+from phenocast.stats import splits
 
 _FEW_LEVELS = 8  # so few that their order alone gives no row's outcome away
 

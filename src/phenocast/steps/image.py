@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import ConvexHull, QhullError
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
 from phenocast.forms.composition import Close

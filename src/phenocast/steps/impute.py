@@ -6,12 +6,12 @@ from typing import Self, cast
 import numpy as np
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast._util.jit import kernel
+from phenocast.base import Step
 from phenocast.forms.columns import Scale
 from phenocast.forms.imputation import ChainedEquations
-from phenocast.jit import kernel
 from phenocast.steps.basic import Standardise
 
 _MOST_DONORS = 500

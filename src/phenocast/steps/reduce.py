@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.errors import InputError
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
 from phenocast.forms.dense import Dense

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix, dense
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.base import Step
 from phenocast.models.forest import ForestClassifier
 from phenocast.search.scoring import scorer
+from phenocast.stats import splits
 from phenocast.steps.reduce import Reducer
 
 _COLUMNS = ["stage", "dimension", "reconstruction", "score", "combined"]

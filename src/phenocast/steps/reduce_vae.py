@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.arrays import Array
-from phenocast.errors import require_extra
+from phenocast._util.arrays import Array
+from phenocast._util.errors import require_extra
 from phenocast.forms.dense import Dense
 
 _BATCH = 128

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phenocast import splits
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.models.inputs import standardiser
 from phenocast.search.scoring import log_loss
+from phenocast.stats import splits
 from phenocast.steps.eliminate import elimination_order, elimination_rounds
 
 _BLOCK = 256  # rows of the correlation matrix held at a time

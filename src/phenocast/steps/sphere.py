@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, svds
 from sklearn.utils.extmath import svd_flip
 
-from phenocast.arrays import Array, Matrix
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix
+from phenocast.base import Step
 from phenocast.forms.sphere import Tangent, exp_map, log_factors, to_sphere
 
 

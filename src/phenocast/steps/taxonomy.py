@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix
-from phenocast.errors import InputError
-from phenocast.estimator import Step
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
+from phenocast.base import Step
 from phenocast.forms.taxa import Totals
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.io.counts import Counts
 from phenocast.io.formats import biom, kraken, mothur, profilers, qiime, r
-from phenocast.text import Source, Table, frame_table, read_table
-from phenocast.text.workbook import is_workbook
+from phenocast.io.tables import Source, Table, frame_table, read_table
+from phenocast.io.tables.workbook import is_workbook
 
 _LAYOUTS = (
     mothur.read,

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from phenocast._util.keys import name_key
 from phenocast.io.counts import Counts
-from phenocast.text import Source, as_text, name_key
-from phenocast.text.delimited import decode
-from phenocast.text.source import check_cells, reading
+from phenocast.io.tables import Source, as_text
+from phenocast.io.tables.delimited import decode
+from phenocast.io.tables.source import check_cells, reading
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')

@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.io.counts import Counts, one_sample
 from phenocast.io.formats.profilers import sample_name
-from phenocast.text import Source, to_numbers
-from phenocast.text.delimited import open_delimited
+from phenocast.io.tables import Source, to_numbers
+from phenocast.io.tables.delimited import open_delimited
 
 # A report has no header, but it starts with its unclassified reads or with the root.
 _TOP = re.compile(rb'[\t,;][" ]*[UR-]["\t,; ]+[01](\.0)?["\t,; ]+(root|unclassified)\b')

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from phenocast._util.keys import name_key
 from phenocast.io.counts import Counts
 from phenocast.io.matrix import read_counts
-from phenocast.text import Table, name_key
+from phenocast.io.tables import Table
 
 _USUAL_LABEL = "0.03"
 

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePath
 
+from phenocast._util.keys import name_key
 from phenocast.io.abundance import transposed
 from phenocast.io.counts import Counts
 from phenocast.io.join import without_suffixes
 from phenocast.io.matrix import read_counts
-from phenocast.text import Source, Table, name_key
+from phenocast.io.tables import Source, Table
 
 _METAPHLAN_DATABASE = re.compile(r"#\s*(\w*CHOCOPhlAn\w*|mpa_v\w+)")
 _MOTUS_DATABASE = re.compile(r"gene database: (\S+)")

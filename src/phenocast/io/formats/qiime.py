@@ -2,8 +2,8 @@
 
 import re
 
-from phenocast.errors import InputError
-from phenocast.text import Source
+from phenocast._util.errors import InputError
+from phenocast.io.tables import Source
 
 _DESCRIPTION = re.compile(r"[^/]+/metadata\.yaml")
 _PAYLOAD = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv|metadata\.tsv)")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenocast.errors import InputError, listed
+from phenocast._util.errors import InputError, listed
 from phenocast.io.counts import Counts
+from phenocast.io.tables import Source, Table, as_text, frame_table
+from phenocast.io.tables.source import reading
 from phenocast.io.taxonomy import lineages_of
-from phenocast.text import Source, Table, as_text, frame_table
-from phenocast.text.source import reading
 
 _WORKSPACE = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n")
 _OBJECT = (b"X\n\0\0\0\2", b"X\n\0\0\0\3", b"A\n2\n", b"A\n3\n")

@@ -1,8 +1,5 @@
 """A trained model meets new samples: whose features are whose, and how well the samples fit."""
 
-from phenocast.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {"profile": ["Profile", "training_profile"], "fit": ["Matched", "match"], "shift": ["drift"]},
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

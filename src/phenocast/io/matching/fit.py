@@ -4,17 +4,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from phenocast.arrays import Array, Matrix
-from phenocast.cohort import Abundance, Cohort
-from phenocast.errors import InputError, listed
-from phenocast.findings import Finding
+from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError, listed
+from phenocast._util.wording import shortened
+from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.findings import Finding
+from phenocast.data.schema import Column, Schema
 from phenocast.io.abundance import REMAINDER
 from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import is_numbered
 from phenocast.io.matching.names import UNKNOWN, destinations, is_other_clustering
 from phenocast.io.matching.profile import Profile, are_named, clinical_block, likeness, proportions
-from phenocast.io.wording import shortened
-from phenocast.schema import Column, Schema
 
 LEAST_FIT = 0.5  # a table whose median sample fits worse than this is refused
 _ENOUGH_SAMPLES = 10  # to tell an odd table from an odd sample

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from phenocast.arrays import Array
+from phenocast._util.arrays import Array
+from phenocast._util.keys import name_key
 from phenocast.io.lineages import GENUS, is_numbered, parts_of, up_to
-from phenocast.text import name_key
 
 UNKNOWN = -1
 

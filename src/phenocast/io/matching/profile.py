@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from phenocast.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast.data.schema import Schema
 from phenocast.forms.composition import Close
 from phenocast.io.abundance import REMAINDER
-from phenocast.schema import Schema
 
 _TAIL = 0.01
 

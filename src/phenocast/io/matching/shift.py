@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from phenocast.exhibit import Exhibit
+from phenocast.data.exhibits import Exhibit
+from phenocast.data.schema import Schema
 from phenocast.io.matching.fit import Matched
 from phenocast.io.matching.profile import Profile, clinical_block, level_shares, proportions
-from phenocast.schema import Schema
 
 _SHOWN = 20
 _POINTS = 1000

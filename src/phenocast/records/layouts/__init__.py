@@ -1,6 +1,6 @@
 """Readers that put each layout of records into the columns of the flat one."""
 
-from phenocast.errors import InputError
+from phenocast._util.errors import InputError
 from phenocast.records.cells import Batches
 from phenocast.records.database import Connection
 from phenocast.records.folder import Folder

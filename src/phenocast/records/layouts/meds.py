@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from phenocast.io.tables.source import reading
 from phenocast.records.cells import Batch, Batches, as_text, distinct, meanings, reworded
 from phenocast.records.folder import Folder
 from phenocast.records.task import Task
-from phenocast.text.source import reading
 
 _ENCOUNTER_IDS = ("encounter_id", "visit_id", "hadm_id")
 # What a code is, with templates for its name and its detail (a diagnosis's system, or a lab's unit).

@@ -1,0 +1,17 @@
+from . import ensembles as ensembles
+from . import explain as explain
+from . import io as io
+from . import models as models
+from . import pipeline as pipeline
+from . import recipes as recipes
+from . import records as records
+from . import search as search
+from . import steps as steps
+from ._util.errors import InputError as InputError
+from .api.demo import demo as demo
+from .api.inspection import inspect as inspect
+from .api.model import Model as Model
+from .api.model import load as load
+from .api.study import Study as Study
+from .api.training import train as train
+from .api.validation import validate as validate

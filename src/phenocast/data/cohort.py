@@ -1,0 +1,108 @@
+"""The one in-memory type for a table of samples."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phenocast._util.arrays import Array
+
+Kind = Literal["abundance", "clinical"]
+RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
+
+
+@dataclass(frozen=True)
+class Abundance:
+    """Samples x features in the file's own units. A stored NaN is a missing cell; a zero is not."""
+
+    values: sparse.csr_array
+    features: tuple[str, ...]
+    lineages: tuple[str, ...]  # per feature: bare names joined by ";" in RANKS order; "" where unknown
+    units: Literal["counts", "proportions", "percentages", "other"] = "other"
+    database: str = ""  # the profiler's database, where the file names it
+    rank: str = ""  # the rank that features were summed to, if any
+    ignored: tuple[str, ...] = ()  # the file's excluded taxa and other columns, which no total includes
+
+    @property
+    def totals(self) -> Array:
+        """Each sample's sum, which for counts is its read depth."""
+        observed = self.values.copy()
+        observed.data = np.nan_to_num(observed.data)
+        return np.asarray(observed.sum(axis=1)).ravel()
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which of the user's columns plays which part. Only a subgroup column can also be a predictor."""
+
+    target: str | None = None
+    id: str | None = None
+    subject: str | None = None
+    batch: str | None = None
+    time: str | None = None
+    subgroups: tuple[str, ...] = ()
+    folds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Samples with their predictors and, for training, their outcome. All parts share one row order."""
+
+    sample_ids: Array  # text
+    subjects: Array  # text; a sample with no subject is its own
+    abundance: Abundance | None
+    clinical: pd.DataFrame  # predictors only, each float64, category or datetime64; may have no columns
+    metadata: pd.DataFrame  # every column that is not a predictor, as text with missing values
+    outcome: Array | None = None  # index into `classes`
+    classes: tuple[str, ...] = ()  # of two classes, the positive one is second
+    class_values: tuple[tuple[str, ...], ...] = ()  # the target's values that make up each class
+    batches: Array | None = None  # text
+    times: Array | None = None  # float64; dates count days from 1970
+    horizon: float = 0.0  # how long after its time a row's outcome is known
+    roles: Roles = field(default_factory=Roles)
+    notes: tuple[str, ...] = ()  # what was understood and left out, in sentences that hold no ids
+    flow: tuple[tuple[str, int], ...] = ()  # (stage, rows left) from the file to this cohort
+
+    def __len__(self) -> int:
+        return len(self.sample_ids)
+
+    @property
+    def kind(self) -> Kind:
+        return "clinical" if self.abundance is None else "abundance"
+
+    @property
+    def y(self) -> Array:
+        """The outcome of a cohort that has one."""
+        if self.outcome is None:
+            raise ValueError("This cohort was read without a target.")
+        return self.outcome
+
+    @property
+    def groups(self) -> Array:
+        """Subjects as integer codes."""
+        return pd.factorize(self.subjects, sort=True)[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.clinical.shape[1] + (len(self.abundance.features) if self.abundance else 0)
+
+    def take(self, rows: Array) -> Self:
+        """The cohort of these row positions."""
+
+        def part(values: Array | None) -> Array | None:
+            return None if values is None else values[rows]
+
+        rows = np.asarray(rows)
+        return replace(
+            self,
+            sample_ids=self.sample_ids[rows],
+            subjects=self.subjects[rows],
+            abundance=self.abundance and replace(self.abundance, values=self.abundance.values[rows]),
+            clinical=self.clinical.iloc[rows].reset_index(drop=True),
+            metadata=self.metadata.iloc[rows].reset_index(drop=True),
+            outcome=part(self.outcome),
+            batches=part(self.batches),
+            times=part(self.times),
+        )

@@ -1,0 +1,10 @@
+from .abundance import AbundanceClassifier as AbundanceClassifier
+from .blend import Blend as Blend
+from .dynamic import DESP as DESP
+from .dynamic import KNORAE as KNORAE
+from .dynamic import KNORAU as KNORAU
+from .dynamic import DESClustering as DESClustering
+from .dynamic_sweep import Candidate as Candidate
+from .dynamic_sweep import FeatureSweep as FeatureSweep
+from .fold_average import FoldAverage as FoldAverage
+from .undersampled import UndersampledClassifier as UndersampledClassifier

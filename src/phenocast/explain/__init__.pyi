@@ -1,0 +1,9 @@
+from .attribution import Attribution as Attribution
+from .attribution import attribute as attribute
+from .exhibits import explanation_exhibits as explanation_exhibits
+from .features import feature_labels as feature_labels
+from .features import typical_row as typical_row
+from .folds import FoldExplanation as FoldExplanation
+from .folds import explain_fold as explain_fold
+from .importance import importance_table as importance_table
+from .samples import reasons as reasons

@@ -1,0 +1,134 @@
+"""The model file: a zip of a JSON manifest and plain arrays, checked on probe rows when it is opened."""
+
+import pkgutil
+import zipfile
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from phenocast import forms
+from phenocast._util.archive import DAMAGE, MANIFEST, read_content, read_manifest, write_archive
+from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.errors import InputError
+from phenocast.data.findings import Finding
+from phenocast.data.schema import Column, Schema
+from phenocast.forms.base import Form
+from phenocast.io.matching import Profile
+
+FORMAT = 1
+_MAGIC = "phenocast-model"
+_MOST_BYTES = 8 << 30
+_MOST_MANIFEST_BYTES = 1 << 30
+_PROBES = 4
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """All that a model file holds. Field names are part of the format."""
+
+    recipe: str
+    settings: dict[str, Any]
+    form: Form  # the schema's matrix to calibrated probabilities
+    schema: Schema
+    profile: Profile  # what the training samples were like
+    background: Matrix  # one row of typical values, for explanations
+    target: str
+    classes: tuple[str, ...]
+    class_values: tuple[tuple[str, ...], ...]
+    class_shares: Array  # in training
+    threshold: float | None
+    summary: dict[str, Any]  # cohort sizes and held-out metrics
+    findings: tuple[Finding, ...]
+    versions: dict[str, str]
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(form.holds_rows for form in self.form.walk())
+
+
+def save_model(model: SavedModel, path: Path) -> None:
+    probes = _probe_rows(model)
+    content = {"model": model, "probes": probes, "expected": model.form.apply(probes)}
+    write_archive(path, {"type": _MAGIC, "format": FORMAT}, content, _types())
+
+
+def load_model(path: Path) -> SavedModel:
+    if not path.is_file():
+        raise InputError(f"There is no model file at {path}. 'phenocast train' writes OUT/model.phenocast.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            content = read_content(archive, _checked_manifest(archive, path)["content"], _types())
+        model = content["model"]
+        agrees = np.allclose(
+            model.form.apply(content["probes"]), content["expected"], rtol=0, atol=_TOLERANCE
+        )
+    except InputError:
+        raise
+    except (*DAMAGE, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged or is not a phenocast model file ({error}). Copy it again, or train again."
+        ) from error
+    if not agrees:
+        raise InputError(f"{path} no longer gives the predictions that it was saved with. Copy it again.")
+    return model
+
+
+def is_model_file(path: Path) -> bool:
+    if path.suffix == ".phenocast":
+        return True
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+
+
+def _checked_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+    expanded = sum(member.file_size for member in archive.infolist())
+    if expanded > _MOST_BYTES or archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST_BYTES:
+        raise InputError(f"{path} expands to {expanded / 2**30:.1f} GiB, past the limit for a model file.")
+    manifest = read_manifest(archive)
+    if manifest.get("type") != _MAGIC:
+        raise InputError(
+            f"{path} is not a phenocast model file. 'phenocast train' writes OUT/model.phenocast."
+        )
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"{path} has model format {manifest['format']}, and this phenocast reads up to {FORMAT}. "
+            "Upgrade phenocast."
+        )
+    return manifest
+
+
+def _types() -> dict[str, type]:
+    """Every class that a model file may name."""
+    types: dict[str, type] = {
+        "model": SavedModel,
+        "schema": Schema,
+        "column": Column,
+        "profile": Profile,
+        "finding": Finding,
+    }
+    for module in pkgutil.iter_modules(forms.__path__, f"{forms.__name__}."):
+        for cls in vars(import_module(module.name)).values():
+            if isinstance(cls, type) and issubclass(cls, Form) and hasattr(cls, "kind"):
+                types[f"form/{cls.kind}"] = cls
+    return types
+
+
+def _probe_rows(model: SavedModel) -> Matrix:
+    """Synthetic rows scattered around the typical one."""
+    rng = np.random.default_rng(0)
+    schema = model.schema
+    typical = np.nan_to_num(dense(model.background).reshape(1, -1))
+    rows = typical * rng.lognormal(0, 0.5, (_PROBES, typical.shape[1]))
+    rows[:, : schema.n_abundance] *= rng.uniform(size=(_PROBES, schema.n_abundance)) < 0.7
+    for position in schema.categorical:
+        rows[:, schema.n_abundance + position] = rng.integers(
+            -1, len(schema.columns[position].levels), _PROBES
+        )
+    return sparse.csr_array(rows) if schema.features else rows

@@ -1,0 +1,13 @@
+from .boosted import BoostedClassifier as BoostedClassifier
+from .convolution import ConvolutionalClassifier as ConvolutionalClassifier
+from .forest import ForestClassifier as ForestClassifier
+from .forest_bins import Binned as Binned
+from .logistic import LogisticClassifier as LogisticClassifier
+from .neighbours import NeighboursClassifier as NeighboursClassifier
+from .network import NetworkClassifier as NetworkClassifier
+from .profile_ridge import ProfileRidge as ProfileRidge
+from .short_linear import ShortLinearClassifier as ShortLinearClassifier
+from .splines import SplineClassifier as SplineClassifier
+from .subject_trees import SubjectTrees as SubjectTrees
+from .svm import LinearSupportVectorClassifier as LinearSupportVectorClassifier
+from .svm import SupportVectorClassifier as SupportVectorClassifier

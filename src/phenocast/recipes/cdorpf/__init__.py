@@ -1,0 +1,1 @@
+"""CDORPF: imputation, a variational autoencoder and a tuned forest."""

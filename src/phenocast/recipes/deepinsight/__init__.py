@@ -1,0 +1,1 @@
+"""DeepInsight: taxa as an image, read by a convolutional network."""

@@ -1,0 +1,1 @@
+"""EPheClass: consensus selection and dynamic ensembles."""

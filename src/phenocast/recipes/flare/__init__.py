@@ -1,0 +1,1 @@
+"""The IBD flare study's three models."""

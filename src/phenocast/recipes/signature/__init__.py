@@ -1,0 +1,1 @@
+"""A formula short enough to work out by hand."""
