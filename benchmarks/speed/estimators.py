@@ -13,7 +13,6 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.harness import Comparison
 from phenocast import models
@@ -30,8 +29,6 @@ PAIRS = {
     "Extra trees": (models.ForestClassifier(extra_trees=True), ExtraTreesClassifier()),
     "Lasso with its search": (models.LogisticClassifier("l1"), _path(1, "liblinear")),
     "Ridge with its search": (models.LogisticClassifier("l2"), _path(0, "lbfgs")),
-    "Radial SVM": (models.SupportVectorClassifier(), SVC()),
-    "Linear SVM": (models.LinearSupportVectorClassifier(C=0.01), LinearSVC(C=0.01)),
     "Perceptron, 60 epochs": (
         models.NetworkClassifier(patience=60),
         MLPClassifier((64,), alpha=0.1, batch_size=128, max_iter=60, n_iter_no_change=60),

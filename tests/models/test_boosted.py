@@ -6,11 +6,8 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
-from phenocast._util.arrays import per_class
 from phenocast._util.errors import InputError
-from phenocast.forms.linear import Link
 from phenocast.models.boosted import BoostedClassifier
-from phenocast.models.stages import score_losses
 from phenocast.search import Real, Search
 from phenocast.stats import splits
 
@@ -101,13 +98,6 @@ def test_a_search_settles_the_rounds_and_its_loss_is_what_a_refit_gives():
         for train, test in splits.inner_folds(y, None, 5, 0)
     ]
     assert fixed.best_loss_ == pytest.approx(np.mean(refits), abs=1e-6)
-
-
-@pytest.mark.parametrize("width", [1, 3])
-def test_losses_from_scores_are_log_losses(width):
-    scores = np.random.default_rng(0).normal(size=(30, width)) * 3
-    y = np.arange(30) % max(width, 2)
-    assert score_losses(scores, y).mean() == pytest.approx(log_loss(y, per_class(Link().apply(scores))))
 
 
 def test_an_unknown_library_is_named():

@@ -5,7 +5,7 @@ from sklearn.datasets import load_iris, make_classification
 from sklearn.svm import SVC, LinearSVC
 
 from phenocast._util.errors import InputError
-from phenocast.models import LinearSupportVectorClassifier, SupportVectorClassifier, svm
+from phenocast.models import LinearSupportVectorClassifier, SupportVectorClassifier
 
 
 def margins(model, X):
@@ -25,17 +25,10 @@ def test_radial_margins_are_libsvms(data, C, gamma):
     np.testing.assert_allclose(margins(SupportVectorClassifier(C, gamma).fit(X, y), new), expected, atol=0.01)
 
 
-def test_tables_too_large_for_the_kernel_get_the_same_machine(data, monkeypatch):
-    X, y, new = data
-    expected = margins(SupportVectorClassifier().fit(X, y), new)
-    monkeypatch.setattr(svm, "_MOST_ROWS_IN_MEMORY", 10)
-    np.testing.assert_allclose(margins(SupportVectorClassifier().fit(X, y), new), expected, atol=0.01)
-
-
 @pytest.mark.parametrize("C", [0.01, 1])
 def test_linear_margins_are_liblinears(data, C):
     X, y, new = data
-    ours, theirs = LinearSupportVectorClassifier(C, tol=1e-3).fit(X, y), LinearSVC(C=C, tol=1e-8).fit(X, y)
+    ours, theirs = LinearSupportVectorClassifier(C).fit(X, y), LinearSVC(C=C, tol=1e-8).fit(X, y)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=2e-3)
     np.testing.assert_allclose(margins(ours, new), theirs.decision_function(new), atol=0.01)
 

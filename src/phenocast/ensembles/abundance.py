@@ -13,9 +13,9 @@ from phenocast.forms.compose import Beside, Chain, Sum, chain
 from phenocast.forms.linear import Link
 from phenocast.forms.taxa import Profile
 from phenocast.models.profile_ridge import ProfileRidge
-from phenocast.models.stages import prior_scores
 from phenocast.models.subject_trees import SubjectTrees
 from phenocast.pipeline import fit_steps
+from phenocast.stats.losses import LogLoss
 from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
 from phenocast.steps.composition import Closure
@@ -70,7 +70,7 @@ class AbundanceClassifier(Classifier):
         members = (Chain(self.ridge_.form_.steps[:-1]), chain(roots, self.trees_.form_))
         scores = np.stack([self.ridge_.held_out_scores_, self.trees_.held_out_])
         weights, offset = _evenly_spread(scores, np.array([1 - self.tree_share, self.tree_share]))
-        offset += prior_scores(y)
+        offset += LogLoss.of(y).constant()
         self.held_out_ = Link().apply(np.tensordot(weights, scores, 1) + offset)
         self.form_ = chain(*(step.export() for step in steps), Sum(members, weights, offset), Link())
         return self

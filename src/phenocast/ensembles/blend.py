@@ -12,8 +12,8 @@ from phenocast.base import Classifier, fit_routed
 from phenocast.forms.base import Form
 from phenocast.forms.compose import Chain, Sum, chain
 from phenocast.forms.linear import Link
-from phenocast.models.stages import prior_scores, score_losses
 from phenocast.pipeline import cross_fitted
+from phenocast.stats.losses import LogLoss, Loss
 
 _NEGLIGIBLE = 0.01  # a member with less weight than this is left out of the model
 
@@ -51,14 +51,14 @@ class Blend(Classifier):
     def fit(self, X: Matrix, y: Array, **rows: Array | None) -> Self:
         X, y = self._training_data(X, y)
         self.members_ = [fit_routed(clone(member), X, y, **rows) for member in self.members]
-        members = []
+        loss, members = LogLoss.of(y), []
         for fitted in self.members_:
             held_out = getattr(fitted, "held_out_", None)
             if held_out is None:
                 held_out = cross_fitted(fitted, X, y, self.n_folds, self.random_state, **rows)
-            members.append(_as_score(fitted.export(), held_out, y))
+            members.append(_as_score(fitted.export(), held_out, loss))
         scores = np.stack([member.held_out for member in members], axis=-1)
-        self.weights_, offset = _stacked(scores, y, self.evenness)
+        self.weights_, offset = _stacked(scores, loss, self.evenness)
         self.held_out_ = Link().apply(scores @ self.weights_ + offset)
         kept = [(weight, member) for weight, member in zip(self.weights_, members, strict=True) if weight]
         blend = Sum(
@@ -70,35 +70,33 @@ class Blend(Classifier):
         return self
 
 
-def _as_score(form: Form, held_out: Array, y: Array) -> _Member:
+def _as_score(form: Form, held_out: Array, loss: Loss) -> _Member:
     *front, last = form.steps if isinstance(form, Chain) else (form,)
     if isinstance(last, Link):
-        logs = np.log(np.maximum(per_class(held_out), 1e-15))
-        scores = logs[:, 1:] - logs[:, :1] if held_out.shape[1] == 1 else logs
+        scores = LogLoss.scores_of(per_class(held_out))
         return _Member(chain(*front), 1.0, np.zeros(held_out.shape[1]), scores)
-    shares = np.bincount(y)[-held_out.shape[1] :] / len(y)
+    shares = loss.targets.mean(axis=0)
     slope = 1 / max(float((shares * (1 - shares)).mean()), 0.125)
-    shift = prior_scores(y) - slope * shares
+    shift = loss.constant() - slope * shares
     return _Member(form, slope, shift, slope * held_out + shift)
 
 
-def _stacked(scores: Array, y: Array, evenness: float) -> tuple[Array, Array]:
+def _stacked(scores: Array, loss: Loss, evenness: float) -> tuple[Array, Array]:
     """Weights and an offset per output, from scores of rows x outputs x members."""
     n_outputs, n_members = scores.shape[1:]
-    prior = prior_scores(y)
-    targets = np.eye(y.max() + 1)[y][:, -n_outputs:]
+    prior = loss.constant()
     scored = ~np.isnan(scores).any(axis=(1, 2))
-    centred, y, targets = scores[scored] - prior[:, None], y[scored], targets[scored]
+    centred, loss = scores[scored] - prior[:, None], loss.take(scored)
 
     def loss_and_slope(unknowns: Array) -> tuple[float, Array]:
         weights, offset = unknowns[:n_members], unknowns[n_members:]
         blended = centred @ weights + prior + offset
-        errors = Link().apply(blended) - targets
+        errors = loss.gradient(blended)
         uneven, excess = weights - weights.mean(), weights.sum() - 1
         penalty = evenness * uneven @ uneven + 4 * excess**2 + 4 * offset @ offset
         weight_slopes = np.tensordot(errors, centred, 2) + evenness * uneven + 4 * excess
         slopes = np.concatenate([weight_slopes, errors.sum(axis=0) + 4 * offset])
-        return score_losses(blended, y).sum() + penalty / 2, slopes
+        return loss.value(blended) + penalty / 2, slopes
 
     start = np.concatenate([np.full(n_members, 1 / n_members), np.zeros(n_outputs)])
     bounds = [(0, None)] * n_members + [(None, None)] * n_outputs

@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
 
-from phenocast._util.arrays import Array
+from phenocast._util.arrays import Array, compact
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
+from phenocast.stats.losses import LogLoss
 
 # The prior's standard deviation for the log of the slope. On that scale a slope stays positive, so
 # calibration never reverses a ranking, however unlucky the held-out scores of a small cohort are.
@@ -38,24 +38,18 @@ def _fit(logits: Array, y: Array, prevalence: Array, n_subjects: int) -> tuple[f
     binary = logits.shape[1] == 1
     if not binary:
         logits = logits - logits.mean(axis=1, keepdims=True)
-    weights = (prevalence / np.bincount(y))[y, None]
     # Platt's softened targets keep separable classes finite; softened towards the prevalence, they keep it.
     softening = 1 / (n_subjects + 1)
     targets = (1 - softening) * np.eye(len(prevalence))[y] + softening * prevalence
-    targets = targets[:, 1:] if binary else targets
+    log_loss = LogLoss(compact(targets), (prevalence / np.bincount(y))[y])
     prior = 1 / (_SLOPE_PRIOR**2 * n_subjects)
 
     def loss(parameters: Array) -> tuple[float, Array]:
         log_slope, stretched = parameters[0], np.exp(parameters[0]) * logits
         scores = stretched + parameters[1:]
-        if binary:
-            losses, fitted = np.logaddexp(0, scores) - targets * scores, expit(scores)
-        else:
-            logs = log_softmax(scores, axis=1)
-            losses, fitted = -targets * logs, np.exp(logs)
-        errors = weights * (fitted - targets)
+        errors = log_loss.gradient(scores)
         gradient = np.r_[(errors * stretched).sum() + prior * log_slope, errors.sum(axis=0)]
-        return (weights * losses).sum() + prior * log_slope**2 / 2, gradient
+        return log_loss.value(scores) + prior * log_slope**2 / 2, gradient
 
     steepest = np.log(_WIDEST_LOG_ODDS / max(np.abs(logits).max(), 1e-3))
     base_rates = np.log(prevalence[1:] / prevalence[0] if binary else prevalence)

@@ -13,6 +13,7 @@ from phenocast.forms.linear import Link
 from phenocast.models.stages import Stage, best_stages
 from phenocast.pipeline import fit_steps
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss
 
 
 class FoldAverage(Classifier):
@@ -45,7 +46,8 @@ class FoldAverage(Classifier):
         used = folds or [splits.Split(everyone, everyone[:0])]
         fronts, paths = zip(*(self._path(X, y, groups, split) for split in used), strict=True)
         if folds:
-            stages = best_stages(paths, [y[test] for _, test in folds], self.model.patience)
+            held_out = LogLoss.of(y).take(np.concatenate([test for _, test in folds]))
+            stages = best_stages(paths, held_out, self.model.patience)
         else:  # too few subjects to hold any out: take the most cautious model
             stages = (next(paths[0]),)
         self.size_ = stages[0].size

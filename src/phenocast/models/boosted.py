@@ -17,6 +17,7 @@ from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Set
 from phenocast.models.inputs import row_weights
 from phenocast.models.stages import Stage, best_stages
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss
 
 _UNSPLITTABLE_ROUNDS = 50  # with too few subjects to hold any out
 
@@ -104,7 +105,8 @@ class BoostedClassifier(Classifier):
     def _final_stage(self, binned: Library) -> Stage:
         stages = binned.stages(self._settings())
         if self.early_stopping:
-            return best_stages([stages], [binned.y_held], self.patience)[0]
+            held_out = LogLoss.of(binned.y_held, n_classes=max(binned.n_outputs, 2))
+            return best_stages([stages], held_out, self.patience)[0]
         return deque(stages, maxlen=1).pop()
 
     def _binned(self, X: Matrix, y: Array, weight: Array | None, X_held: Matrix, y_held: Array) -> Library:

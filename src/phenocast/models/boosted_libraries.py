@@ -9,7 +9,8 @@ import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast.forms.trees import Nodes, Trees
-from phenocast.models.stages import Stage, prior_scores
+from phenocast.models.stages import Stage
+from phenocast.stats.losses import LogLoss
 
 _LEARNING_PER_STAGE = 0.4  # rounds x learning rate between two looks at the held-out rows
 PATIENCE = 4  # stages
@@ -43,7 +44,7 @@ class Library:
 
     def __init__(self, X: Array, y: Array, weight: Array | None, X_held: Array, y_held: Array) -> None:
         self.y, self.weight, self.y_held = y, weight, y_held
-        self.prior = prior_scores(y, weight)
+        self.prior = LogLoss.of(y, weight).constant()
         self.n_outputs = len(self.prior)
         self._bin(X, X_held)
 

@@ -13,6 +13,7 @@ from phenocast.forms.compose import chain
 from phenocast.forms.image import Convolutional
 from phenocast.forms.linear import Link
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss
 
 PRETRAINED = "timm/resnet50.a1_in1k"
 
@@ -118,7 +119,7 @@ class ConvolutionalClassifier(Classifier):
             if validation is None:
                 continue
             logits = scores(network.eval(), watched)
-            if (loss := np.mean(np.logaddexp(0, logits) - validation[1] * logits)) < least:
+            if (loss := LogLoss.of(validation[1]).value(logits[:, None])) < least:
                 least, self.epochs_ = loss, epoch
                 best = {name: part.clone() for name, part in network.state_dict().items()}
             elif self.patience and epoch - self.epochs_ >= self.patience:

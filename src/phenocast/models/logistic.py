@@ -1,10 +1,11 @@
 """Penalised logistic regression along a path of penalties, chosen by subject-grouped cross-validation."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.jit import kernel
@@ -13,6 +14,9 @@ from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.models.inputs import row_weights
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss, Loss
+
+type _Hessian = Callable[[Array], Array]
 
 _PATH_LENGTH = 25
 _PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short
@@ -46,7 +50,8 @@ class LogisticClassifier(Classifier):
         if np.isnan(X).any():
             raise ValueError("LogisticClassifier takes no NaN; impute first.")
         weights = row_weights(sample_weight, len(y))
-        targets = np.eye(len(self.classes_))[y][:, 1 if len(self.classes_) == 2 else 0 :]
+        targets = LogLoss.of(y).targets
+        losses = [LogLoss(target[:, None], weights) for target in targets.T]
         center = np.average(X, axis=0, weights=weights)
         X = X - center
         basis = None
@@ -56,12 +61,12 @@ class LogisticClassifier(Classifier):
         strengths = self._path(X, targets, weights)
         self.held_out_ = None
         if self.strength is None:
-            best, self.held_out_ = self._cross_validate(X, y, targets, weights, groups, strengths)
+            best, self.held_out_ = self._cross_validate(X, y, losses, groups, strengths)
             strengths = strengths[: best + 1]
         else:
             strengths = np.append(strengths[strengths > self.strength], self.strength)
         self.strength_ = float(strengths[-1])
-        solver = _Solver(X, targets, weights, self.penalty)
+        solver = _Solver(X, losses, self.penalty)
         for strength in strengths if self.penalty == "l1" else strengths[-1:]:
             solver.advance(strength)
         self.coef_ = solver.slopes if basis is None else solver.slopes @ basis.T
@@ -81,18 +86,21 @@ class LogisticClassifier(Classifier):
         return largest * np.geomspace(0.99, 1e-2 if len(X) < X.shape[1] else 1e-4, _PATH_LENGTH)
 
     def _cross_validate(
-        self, X: Array, y: Array, targets: Array, weights: Array, groups: Array | None, strengths: Array
+        self, X: Array, y: Array, losses: Sequence[Loss], groups: Array | None, strengths: Array
     ) -> tuple[int, Array]:
         folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)
-        solvers = [_Solver(X[train], targets[train], weights[train], self.penalty) for train, _ in folds]
-        best, least, held_out = 0, np.inf, np.full(targets.shape, np.nan)
+        solvers = [
+            _Solver(X[train], [loss.take(train) for loss in losses], self.penalty) for train, _ in folds
+        ]
+        tested = np.concatenate([np.empty(0, int), *(test for _, test in folds)])
+        losses = [loss.take(tested) for loss in losses]
+        best, least, held_out = 0, np.inf, np.empty(0)
         for position, strength in enumerate(strengths):
-            scores = np.full(targets.shape, np.nan)
+            scores = np.full((len(y), len(losses)), np.nan)
             for solver, (_, test) in zip(solvers, folds, strict=True):
                 solver.advance(strength)
                 scores[test] = X[test] @ solver.slopes.T + solver.intercepts
-            with np.errstate(invalid="ignore"):
-                loss = np.nansum(weights[:, None] * (np.logaddexp(0, scores) - targets * scores))
+            loss = sum(each.value(scores[tested, i, None]) for i, each in enumerate(losses))
             if loss < least:
                 best, least, held_out = position, loss, Link().apply(scores)
             elif position - best >= _PATIENCE and loss > 1.02 * least:
@@ -103,13 +111,12 @@ class LogisticClassifier(Classifier):
 class _Solver:
     """Newton's method on one set of rows, each penalty starting from the solution of the one before."""
 
-    def __init__(self, X: Array, targets: Array, weights: Array, penalty: str) -> None:
+    def __init__(self, X: Array, losses: Sequence[Loss], penalty: str) -> None:
         self.design = np.asfortranarray(np.column_stack([np.ones(len(X)), X]))
-        self.targets = targets
-        self.shares = weights / weights.sum()
+        self.losses = [type(loss)(loss.targets, loss.weights / loss.weights.sum()) for loss in losses]
         self.step = self._lasso_step if penalty == "l1" else self._ridge_step
         self.power = 1 if penalty == "l1" else 2
-        self.coefficients = np.zeros((targets.shape[1], self.design.shape[1]))
+        self.coefficients = np.zeros((len(losses), self.design.shape[1]))
 
     @property
     def slopes(self) -> Array:
@@ -120,45 +127,38 @@ class _Solver:
         return self.coefficients[:, 0]
 
     def advance(self, strength: float) -> None:
-        for target, current in zip(self.targets.T, self.coefficients, strict=True):
-            scores = self.design @ current
-            loss = self._loss(scores, target, current, strength)
+        for loss, current in zip(self.losses, self.coefficients, strict=True):
+            scores = self.design @ current[:, None]
+            value = loss.value(scores) + self._penalty(current, strength)
             for _ in range(50):
-                fitted = expit(scores)
-                curvature = self.shares * np.maximum(fitted * (1 - fitted), 1e-6)
-                gradient = self.design.T @ (self.shares * (fitted - target))
-                move = self.step(current, gradient, curvature, strength)
-                shift, previous = self.design @ move, loss
+                gradient = self.design.T @ loss.gradient(scores)[:, 0]
+                move = self.step(current, gradient, partial(loss.hessian, scores), strength)
+                shift, previous = self.design @ move[:, None], value
                 for size in 0.5 ** np.arange(20):
-                    loss = self._loss(scores + size * shift, target, current + size * move, strength)
-                    if loss <= previous:
+                    value = loss.value(scores + size * shift) + self._penalty(current + size * move, strength)
+                    if value <= previous:
                         break
                 current += size * move
                 scores += size * shift
-                if previous - loss < 1e-6:
+                if previous - value < 1e-6:
                     break
 
-    def _loss(self, scores: Array, target: Array, coefficients: Array, strength: float) -> float:
-        penalty = strength * (np.abs(coefficients[1:]) ** self.power).sum() / self.power
-        return self.shares @ (np.logaddexp(0, scores) - target * scores) + penalty
+    def _penalty(self, coefficients: Array, strength: float) -> float:
+        return strength * (np.abs(coefficients[1:]) ** self.power).sum() / self.power
 
-    def _hessian(self, columns: Array | slice, curvature: Array) -> Array:
-        weighted = self.design[:, columns] * np.sqrt(curvature)[:, None]
-        return weighted.T @ weighted
-
-    def _ridge_step(self, current: Array, gradient: Array, curvature: Array, strength: float) -> Array:
+    def _ridge_step(self, current: Array, gradient: Array, hessian: _Hessian, strength: float) -> Array:
         ridge = np.full(len(current), strength + 1e-12)
         ridge[0] = 0
-        factor = cho_factor(self._hessian(slice(None), curvature) + np.diag(ridge), check_finite=False)
+        factor = cho_factor(hessian(self.design) + np.diag(ridge), check_finite=False)
         return -cho_solve(factor, gradient + ridge * current, check_finite=False)
 
-    def _lasso_step(self, current: Array, gradient: Array, curvature: Array, strength: float) -> Array:
+    def _lasso_step(self, current: Array, gradient: Array, hessian: _Hessian, strength: float) -> Array:
         """Solve the quadratic approximation over the coefficients that are, or want to be, non-zero."""
         wanted = (current != 0) | (np.abs(gradient) > strength)
         wanted[0] = True
         active = np.flatnonzero(wanted)
         move = np.zeros(len(current))
-        solution = _descend(self._hessian(active, curvature), gradient[active], current[active], strength)
+        solution = _descend(hessian(self.design[:, active]), gradient[active], current[active], strength)
         move[active] = solution - current[active]
         return move
 

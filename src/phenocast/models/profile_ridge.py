@@ -13,9 +13,9 @@ from phenocast.forms.compose import Beside, chain
 from phenocast.forms.linear import Linear, Link
 from phenocast.forms.taxa import Profile
 from phenocast.models.mixed_model import associations, noise_ratios, solve
-from phenocast.models.stages import prior_scores
 from phenocast.models.units import Units
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss
 
 _PSEUDOCOUNT_QUANTILE = 0.05
 
@@ -70,11 +70,12 @@ class ProfileRidge(Classifier):
         scores = np.tensordot(rows, slopes, 1).astype(np.float64)
         in_training = training[units.of_row]
         scores -= np.einsum("rf,rfo->fo", in_training / in_training.sum(axis=0), scores)
-        held_out = scores[np.arange(len(y)), fit_of_row] + prior_scores(y)
+        constant = LogLoss.of(y).constant()
+        held_out = scores[np.arange(len(y)), fit_of_row] + constant
         self.held_out_scores_ = np.where(fit_of_row[:, None] > 0, held_out, np.nan)
         self.held_out_ = Link().apply(self.held_out_scores_)
         weights = slopes[:, 0] / spread[:, None]
-        self.form_ = chain(columns, Linear(weights, prior_scores(y) - center @ weights, center), Link())
+        self.form_ = chain(columns, Linear(weights, constant - center @ weights, center), Link())
         return self
 
     def _fits(self, y: Array, groups: Array | None, units: Units) -> tuple[Array, Array]:

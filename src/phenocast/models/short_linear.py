@@ -9,9 +9,9 @@ from phenocast._util.errors import InputError
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
-from phenocast.models.stages import prior_scores
 from phenocast.models.units import Units
 from phenocast.stats import splits
+from phenocast.stats.losses import LogLoss
 
 _DIGITS = 3
 _MOST_PENALTY = 600  # in subjects' worth of evidence that a weight is zero
@@ -58,7 +58,8 @@ class ShortLinearClassifier(Classifier):
             slopes = _forward(columns, outcome, int(training.sum()), self.max_terms)
             weights = _rounded(slopes / spread / max(units.label.var(), 0.05))[:, None]
             center = X[rows].mean(axis=0)
-            return Linear(weights, np.round(prior_scores(y[rows]) - center @ weights, _DIGITS), center)
+            prior = LogLoss.of(y[rows]).constant()
+            return Linear(weights, np.round(prior - center @ weights, _DIGITS), center)
 
         linear = score(np.arange(len(y)))
         self.coef_, self.intercept_ = linear.weights.T, linear.intercept

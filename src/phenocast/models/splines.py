@@ -13,7 +13,8 @@ from phenocast.forms.compose import Chain, chain
 from phenocast.forms.curves import Curve, Curves
 from phenocast.forms.linear import Linear, Link
 from phenocast.models.spline_terms import term
-from phenocast.models.stages import Stage, prior_scores, score_losses
+from phenocast.models.stages import Stage
+from phenocast.stats.losses import LogLoss
 
 _STRENGTHS = np.logspace(3.5, -1, 10)
 _MOST_ROWS = 200_000  # beyond this, more rows hardly move so few coefficients
@@ -73,29 +74,28 @@ class _Solver:
         self.basis.eliminate_zeros()
         self.shares = np.concatenate([each.shares for each in terms])
         blocks = [
-            sparse.eye_array(len(each.shares)) if each.shapes is None else each.shapes for each in terms
+            sparse.eye_array(len(each.shares)) if each.shapes is None else sparse.coo_array(each.shapes)
+            for each in terms
         ]
-        self.shapes = sparse.csr_array(sparse.block_diag(blocks))
+        self.shapes = sparse.block_diag(blocks, format="csr")
         self.variances = np.concatenate([each.variances for each in terms])
-        self.y, self.intercept = y, prior_scores(y)
-        self.targets = np.eye(y.max() + 1)[y][:, -len(self.intercept) :]
+        self.loss = LogLoss.of(y)
+        self.intercept = self.loss.constant()
         self.coefficients = np.zeros((len(self.variances), len(self.intercept)))
-        self.curvature = float(self.targets.var(axis=0).mean() * len(y))
 
     def advance(self, strength: float) -> None:
         # In these units the loss is close to a round bowl.
-        scale = 1 / np.sqrt(
-            np.vstack([[self.curvature + 1], self.curvature * self.variances[:, None] + strength])
-        )
+        curvature = self.loss.curvature(self._scores(self.intercept, self.coefficients)).sum(axis=0).mean()
+        scale = 1 / np.sqrt(np.r_[curvature + 1, curvature * self.variances + strength])[:, None]
         shapes_t, basis_t = self.shapes.T, self.basis.T
 
         def loss_and_slope(flat: Array) -> tuple[float, Array]:
             unknowns = flat.reshape(len(scale), -1) * scale
             scores = self._scores(unknowns[0], unknowns[1:])
-            errors = Link().apply(scores) - self.targets
+            errors = self.loss.gradient(scores)
             total, pull = errors.sum(axis=0), strength * unknowns[1:]
             slopes = shapes_t @ (basis_t @ errors - self.shares[:, None] * total) + pull
-            loss = score_losses(scores, self.y).sum() + (pull * unknowns[1:]).sum() / 2
+            loss = self.loss.value(scores) + (pull * unknowns[1:]).sum() / 2
             return loss, (np.vstack([total, slopes]) * scale).ravel()
 
         start = np.vstack([self.intercept, self.coefficients]) / scale
@@ -103,8 +103,6 @@ class _Solver:
         found = optimize.minimize(loss_and_slope, start.ravel(), jac=True, method="L-BFGS-B", options=options)
         unknowns = found.x.reshape(len(scale), -1) * scale
         self.intercept, self.coefficients = unknowns[0], unknowns[1:]
-        probabilities = Link().apply(self._scores(self.intercept, self.coefficients))
-        self.curvature = float((probabilities * (1 - probabilities)).mean() * len(self.y))
 
     def _scores(self, intercept: Array, coefficients: Array) -> Array:
         values = self.shapes @ coefficients

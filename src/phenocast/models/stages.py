@@ -7,6 +7,7 @@ import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast.forms.base import Form
+from phenocast.stats.losses import Loss
 
 
 class Stage(NamedTuple):
@@ -18,34 +19,18 @@ class Stage(NamedTuple):
 
 
 def best_stages(
-    paths: Sequence[Iterator[Stage]], truths: Sequence[Array], patience: int, tolerance: float = 1e-5
+    paths: Sequence[Iterator[Stage]], held_out: Loss, patience: int, tolerance: float = 1e-5
 ) -> tuple[Stage, ...]:
-    """Advance one model per fold in step, and return them where their joint held-out log loss was least.
+    """Advance one model per fold in step, and return them where their joint held-out loss was least.
 
     One stopping point for all folds is steadier than one each, and flatters the held-out scores less.
     """
-    y = np.concatenate(truths)
     best: tuple[Stage, ...] = ()
     least, waited = np.inf, 0
     for stages in zip(*paths, strict=True):
-        loss = score_losses(np.vstack([stage.scores for stage in stages]), y).mean()
+        loss = held_out.value(np.vstack([stage.scores for stage in stages])) / len(held_out)
         if not best or loss < least - tolerance:
             best, least, waited = stages, loss, 0
         elif (waited := waited + 1) >= patience:
             break
     return best
-
-
-def score_losses(scores: Array, y: Array) -> Array:
-    """Each row's log loss, from log-odds (one column) or from a score per class."""
-    if scores.shape[1] == 1:
-        against = np.where(y == 1, -scores[:, 0], scores[:, 0])
-        return np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(y)), y]
-
-
-def prior_scores(y: Array, weight: Array | None = None) -> Array:
-    """The scores that predict each class's share of the rows."""
-    logs = np.log(np.maximum(np.bincount(y, weight), 1e-9))
-    return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()

@@ -6,13 +6,15 @@ import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, suggestion
+from phenocast.stats.losses import LogLoss
 from phenocast.stats.metrics import auroc
 
 Scorer = Callable[[Array, Array], float]
 
 
 def log_loss(y: Array, probabilities: Array) -> float:
-    return float(-np.log(np.maximum(probabilities[np.arange(len(y)), y], 1e-15)).mean())
+    loss = LogLoss.of(y, n_classes=probabilities.shape[1])
+    return loss.value(loss.scores_of(probabilities)) / len(y)
 
 
 def _brier(y: Array, probabilities: Array) -> float:
