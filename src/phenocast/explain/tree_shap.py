@@ -15,7 +15,7 @@ import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.jit import kernel
-from phenocast.forms.trees import LEAF, Trees
+from phenocast.forms.trees import LEAF, Flat, Trees
 
 _BLOCK_ROWS = 96
 _u = np.uint64  # an unsigned index spares numba's check for negative ones
@@ -32,9 +32,9 @@ class TreeShap:
         self.depths, self.n_points = np.zeros((2, trees.n_trees), dtype=np.int64)
         self.scores_output = np.zeros((trees.n_trees, n_outputs), dtype=np.bool_)
         means = np.zeros(n_outputs)
-        nodes = (trees.starts, trees.feature, trees.left, trees.value, trees.cover)
         scratch = np.zeros((2, sizes.max(initial=0)))
-        _survey(*nodes, scratch, last_user, self.depths, self.n_points, self.scores_output, means)
+        found = (last_user, self.depths, self.n_points, self.scores_output, means)
+        _survey(trees.starts, trees.flat, scratch, *found)
         self.base = means / trees.divisor + trees.offset
         self.columns = np.flatnonzero(last_user >= 0)
         self.position = np.cumsum(last_user >= 0) - 1
@@ -47,7 +47,6 @@ class TreeShap:
         if not values.size:
             return values
         n_levels, most_points = self.depths.max() + 1, self.n_points.max()
-        nodes = (trees.starts, trees.feature, trees.threshold, trees.left, trees.missing_left, trees.cover)
         X = X[:, self.columns]
         for first in range(0, n_rows, _BLOCK_ROWS):
             rows = dense(X[first : first + _BLOCK_ROWS])
@@ -57,8 +56,8 @@ class TreeShap:
             for output in range(len(self.base)):
                 credit = np.zeros_like(block)
                 _shapley(
-                    *nodes,
-                    trees.value,
+                    trees.starts,
+                    trees.flat,
                     output,
                     self.n_points * self.scores_output[:, output],
                     _quadrature(int(most_points)),
@@ -98,10 +97,7 @@ def _share(cover: Array, first_child: int, side: int) -> float:
 @kernel(_nrt=False)
 def _survey(
     starts: Array,
-    feature: Array,
-    left: Array,
-    value: Array,
-    cover: Array,
+    nodes: Flat,
     scratch: Array,
     last_user: Array,
     depths: Array,
@@ -110,6 +106,7 @@ def _survey(
     means: Array,
 ) -> None:
     """Each tree's depth, the points that its polynomials need, the outputs that it affects, and its mean."""
+    feature, _, left, _, value, cover, _ = nodes
     depth, reach = scratch[0], scratch[1]
     for tree in range(len(starts) - 1):
         root, n_features = starts[tree], 0
@@ -133,12 +130,7 @@ def _survey(
 @kernel(_nrt=False, fastmath={"contract"})
 def _shapley(
     starts: Array,
-    feature: Array,
-    threshold: Array,
-    left: Array,
-    missing_left: Array,
-    cover: Array,
-    value: Array,
+    nodes: Flat,
     output: int,
     n_points: Array,
     quadrature: Array,
@@ -156,6 +148,7 @@ def _shapley(
     `path` holds a node, the side taken to reach it, and the depth at which its parent's feature was last
     tested. `share` and `passes` are that feature's z and o. Depth 0 stands for an untested feature.
     """
+    feature, threshold, left, missing_left, value, cover, _ = nodes
     products, sums, width = terms[0], terms[1], block.shape[1]
     for tree in range(len(starts) - 1):
         if n_points[tree] == 0:

@@ -34,6 +34,18 @@ class Nodes(NamedTuple):
     gain: Array  # what the split gained
 
 
+class Flat(NamedTuple):
+    """The arrays of `Trees` that have an entry per node, as kernels take them."""
+
+    feature: Array
+    threshold: Array
+    left: Array
+    missing_left: Array
+    value: Array
+    cover: Array
+    gain: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Trees(Form):
     """The sum of each tree's leaf value, over `divisor`, plus `offset`.
@@ -95,6 +107,10 @@ class Trees(Form):
     def n_trees(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def flat(self) -> Flat:
+        return Flat(*(getattr(self, name) for name in Flat._fields))
+
     def apply(self, X: Matrix, n_threads: int = 1) -> Array:
         sums, _ = self._sums(X, self.starts, [_NO_LIMIT], n_threads=n_threads)
         return sums[0] / self.divisor + self.offset
@@ -134,7 +150,6 @@ class Trees(Form):
         sums = np.zeros((len(depths), X.shape[0], len(self.offset)))
         votes = np.zeros(X.shape[0], dtype=np.int64)
         skipped = np.empty((0, 0), dtype=np.uint8) if in_bag is None else in_bag
-        nodes = (self.feature, self.threshold, self.left, self.missing_left, self.value)
         limits = np.asarray(depths, dtype=np.int64)
         largest = int(np.diff(starts).max(initial=0))
         run = max(_BLOCK_ROWS, 4 * largest)  # with small trees the rows stay in cache; with large, the tree
@@ -143,7 +158,7 @@ class Trees(Form):
         def score(start: int) -> None:
             scratch = np.empty(largest, dtype=_PACKED), np.empty((4, _BLOCK_ROWS), dtype=np.uint32)
             for first, rows in dense_blocks(X if share >= X.shape[0] else X[start : start + share], run):
-                _descend(rows, start + first, starts, *nodes, limits, skipped, *scratch, sums, votes)
+                _descend(rows, start + first, starts, self.flat, limits, skipped, *scratch, sums, votes)
 
         in_threads(score, range(0, X.shape[0], share), n_threads)
         return sums, votes
@@ -201,11 +216,7 @@ def _descend(
     rows: Array,
     first_row: int,
     starts: Array,
-    feature: Array,
-    threshold: Array,
-    left: Array,
-    missing_left: Array,
-    value: Array,
+    nodes: Flat,
     depths: Array,
     skipped: Array,
     packed: Array,
@@ -217,6 +228,7 @@ def _descend(
 
     A leaf leads to itself, so rows that have arrived need only be weeded out every few levels.
     """
+    feature, threshold, left, missing_left, value, _, _ = nodes
     voters, moving, moving_at, node_of = scratch[0], scratch[1], scratch[2], scratch[3]
     for tree in range(len(starts) - 1):
         root = _u(starts[tree])

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, per_class
 from phenocast._util.jit import kernel
-from phenocast.forms.trees import LEAF, Trees, dense_blocks
+from phenocast.forms.trees import LEAF, Flat, Trees, dense_blocks
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.forest_bins import Binned
 from phenocast.search.candidates import Predictor
@@ -62,23 +62,13 @@ def _rows_per_node(trees: Trees, X: Matrix, in_bag: Array) -> Array:
     """How many distinct training rows reached each node. `cover` would count a row drawn twice as two."""
     counts = np.zeros(len(trees.feature), dtype=np.int32)
     for first, block in dense_blocks(X):
-        nodes = (trees.starts, trees.feature, trees.threshold, trees.left, trees.missing_left)
-        _count_rows(block, first, in_bag, *nodes, counts)
+        _count_rows(block, first, in_bag, trees.starts, trees.flat, counts)
     return counts
 
 
 @kernel
-def _count_rows(
-    block: Array,
-    first: int,
-    in_bag: Array,
-    starts: Array,
-    feature: Array,
-    threshold: Array,
-    left: Array,
-    missing_left: Array,
-    counts: Array,
-) -> None:
+def _count_rows(block: Array, first: int, in_bag: Array, starts: Array, nodes: Flat, counts: Array) -> None:
+    feature, threshold, left, missing_left, _, _, _ = nodes
     for tree in range(len(starts) - 1):
         for row in range(len(block)):
             if in_bag[tree, (first + row) >> 3] >> ((first + row) & 7) & 1:

@@ -20,6 +20,11 @@ class Loss(ABC):
         self.targets = targets
         self.weights = np.ones(len(targets)) if weights is None else weights
 
+    @classmethod
+    def of(cls, y: Array, weights: Array | None = None) -> Loss:
+        """The loss for this kind of outcome, which `y`'s type tells: whole numbers are class codes."""
+        return LogLoss.of(y, weights)
+
     def __len__(self) -> int:
         return len(self.targets)
 
@@ -52,8 +57,8 @@ class LogLoss(Loss):
     link = Link()
 
     @classmethod
-    def of(cls, codes: Array, weights: Array | None = None, n_classes: int = 2) -> Self:
-        return cls(compact(np.eye(max(n_classes, codes.max(initial=0) + 1))[codes]), weights)
+    def of(cls, y: Array, weights: Array | None = None, n_classes: int = 2) -> Self:
+        return cls(compact(np.eye(max(n_classes, y.max(initial=0) + 1))[y]), weights)
 
     def value(self, scores: Array) -> float:
         if scores.shape[1] > 1:
