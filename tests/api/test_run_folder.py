@@ -70,8 +70,8 @@ def test_a_full_disk_leaves_no_partial_output_and_keeps_the_folds(tmp_path, monk
     def fail(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(phenocast.Model, "save", fail)
-    with pytest.raises(OSError, match="No space"):
+    monkeypatch.setattr("phenocast.api.study.save_model", fail)
+    with pytest.raises(OSError, match=f"Cannot write .*{tmp_path.name}: No space"):
         phenocast.train(**examples.clinical(samples_per_subject=1), **RUN, out=tmp_path)
     assert [name.rpartition(".")[2] for name in files_in(tmp_path) if "lock" not in name] == ["fold"] * 5
 

@@ -120,7 +120,6 @@ def test_descriptions(command, expected, capsys):
         ("predict run sim/table.tsv --out no.xlsx", "--out no.csv"),
         ("validate run sim/table.tsv --metadata sim/metadata.tsv --out run --overwrite", "holds a model"),
         (f"{TRAIN} --holdout 0.01 --out no", "--holdout nearer"),
-        ("simulate microbiome --seed 1 --out sim", "other data"),
     ],
 )
 def test_mistakes_exit_with_status_2_and_the_fix(command, fix, capsys, trained):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from phenocast._util.errors import InputError, suggestion
+from phenocast._util.files import outputs
 from phenocast.api.study import Study
 from phenocast.api.training import train
 
@@ -17,13 +18,13 @@ def demo(
     """Write example data to `out`/data, and train on it into `out`. `run` goes to `train`."""
     if kind not in _DEMOS:
         raise InputError(f"There is no demo {kind!r}. {suggestion(kind, _DEMOS)}")
-    return train(**_DEMOS[kind](Path(out, "data").expanduser()), out=out, **run)
+    return train(**_DEMOS[kind](Path(out, "data").expanduser(), run.get("overwrite", False)), out=out, **run)
 
 
-def _microbiome(folder: Path) -> dict[str, Any]:
+def _microbiome(folder: Path, overwrite: bool) -> dict[str, Any]:
     from phenocast.simulate.microbiome import simulate_microbiome
 
-    simulate_microbiome().save(folder)
+    simulate_microbiome().save(folder, overwrite)
     return {
         "table": folder / "table.tsv",
         "metadata": folder / "metadata.tsv",
@@ -34,26 +35,24 @@ def _microbiome(folder: Path) -> dict[str, Any]:
     }
 
 
-def _clinical(folder: Path) -> dict[str, Any]:
+def _clinical(folder: Path, overwrite: bool) -> dict[str, Any]:
     """The Wisconsin breast cancer data (Wolberg, Street and Mangasarian), as scikit-learn ships it."""
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer(as_frame=True)
     path = folder / "wisconsin-breast-cancer.csv"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        data.data.assign(diagnosis=data.target_names[data.target]).to_csv(path, index=False)
+    with outputs([path], "demo", overwrite) as (draft,):
+        data.data.assign(diagnosis=data.target_names[data.target]).to_csv(draft, index=False)
     return {"table": path, "target": "diagnosis", "positive": ["malignant"]}
 
 
-def _records(folder: Path) -> dict[str, Any]:
+def _records(folder: Path, overwrite: bool) -> dict[str, Any]:
     from phenocast.records import build_visits
     from phenocast.simulate.records import simulate_records
 
     visits = folder / "simulated-visits.parquet"
-    if not visits.exists():
-        simulate_records(folder / "simulated-records", 1500, 0)
-        build_visits(folder / "simulated-records", "ibd-flare", out=visits)
+    simulate_records(folder / "simulated-records", 1500, 0, overwrite=overwrite)
+    build_visits(folder / "simulated-records", "ibd-flare", out=visits, overwrite=overwrite)
     return {
         "table": visits,
         "target": "outcome",
@@ -63,7 +62,7 @@ def _records(folder: Path) -> dict[str, Any]:
     }
 
 
-_DEMOS: dict[str, Callable[[Path], dict[str, Any]]] = {
+_DEMOS: dict[str, Callable[[Path, bool], dict[str, Any]]] = {
     "microbiome": _microbiome,
     "clinical": _clinical,
     "records": _records,

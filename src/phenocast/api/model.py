@@ -13,6 +13,7 @@ from phenocast import explain as explanations
 from phenocast import io
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
+from phenocast._util.files import outputs
 from phenocast.data.cohort import Cohort
 from phenocast.io.matching import match
 from phenocast.io.model_file import FORMAT, SavedModel, load_model, save_model
@@ -66,9 +67,10 @@ class Model:
             columns["reasons"] = explanations.reasons(saved.form, matched.X, saved.background, saved.schema)
         return pd.DataFrame(columns)
 
-    def save(self, path: str | Path) -> None:
-        """Write the model file."""
-        save_model(self.saved, Path(path).expanduser())
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the model file. A file that `save` did not write is replaced only with `overwrite`."""
+        with outputs([Path(path).expanduser()], "save", overwrite) as (draft,):
+            save_model(self.saved, draft)
 
     def __repr__(self) -> str:
         saved, schema = self.saved, self.saved.schema

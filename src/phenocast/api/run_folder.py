@@ -1,6 +1,7 @@
 """The folder that a run writes to: one writer at a time, whole outputs, and no harm to other files."""
 
 import json
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,8 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from phenocast._util.errors import InputError, listed
-from phenocast._util.files import replacing
+from phenocast._util.files import replacing, writing
+from phenocast._util.signals import uninterrupted, unwinding_on_termination
+from phenocast._util.wording import counted
 
+log = logging.getLogger("phenocast")
 SUMMARY = "summary.json"  # moved in last, so it marks a finished run
 _OUTPUTS = (SUMMARY, "report.html", "predictions.csv", "importance.csv", "config.yaml", "model.phenocast")
 
@@ -29,17 +33,21 @@ class RunFolder:
         """Let `write` fill a draft folder, then put its files in place of the earlier run's."""
         draft = self.work / "draft"
         shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        write(draft)
+        with writing(f"the run's files to {self.path}"):
+            draft.mkdir()
+            write(draft)
         new, old = files_in(draft), self.own_files()
         self.require_free(new)
         with replacing(self.work / SUMMARY) as ledger:  # so that a run killed from here on can resume
             ledger.write_text(json.dumps({"files": sorted({*old, *new})}))
-        for name in sorted(old, key=lambda name: name != SUMMARY):
-            (self.path / name).unlink(missing_ok=True)
-        for name in sorted(new, key=lambda name: name == SUMMARY):
-            (self.path / name).parent.mkdir(exist_ok=True)
-            (draft / name).replace(self.path / name)
+        with uninterrupted():
+            (self.path / SUMMARY).unlink(missing_ok=True)
+            for name in sorted(new, key=lambda name: name == SUMMARY):
+                with writing(self.path / name):
+                    (self.path / name).parent.mkdir(exist_ok=True)
+                    (draft / name).replace(self.path / name)
+            for name in old.difference(new):
+                (self.path / name).unlink(missing_ok=True)
 
     def require_free(self, names: list[str] | tuple[str, ...]) -> None:
         own = self.own_files()
@@ -70,7 +78,8 @@ def claim(out: str | Path, overwrite: bool = False) -> Iterator[RunFolder]:
     existed = folder.path.exists()
     if existed and not folder.path.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    folder.work.mkdir(parents=True, exist_ok=True)
+    with writing(f"to {out}"):
+        folder.work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.work / "lock")
     try:
         lock.acquire(blocking=False)
@@ -83,8 +92,13 @@ def claim(out: str | Path, overwrite: bool = False) -> Iterator[RunFolder]:
             raise InputError(
                 f"{out} holds a finished run. Choose another --out, or replace it with --overwrite."
             )
-        yield folder
+        with unwinding_on_termination(), writing(f"to {out}", streaming=True):
+            yield folder
         finished = True
+    except KeyboardInterrupt, SystemExit:
+        kept = counted(len(list(folder.work.glob("*.fold"))), "finished fold")
+        log.warning(f"Interrupted, with {kept} kept. The same command resumes the run.")
+        raise
     finally:
         shutil.rmtree(folder.work / "draft", ignore_errors=True)
         lock.release()

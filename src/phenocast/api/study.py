@@ -18,6 +18,7 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.data.schema import Schema
 from phenocast.evaluation.assessment import Assessment
+from phenocast.io.model_file import save_model
 from phenocast.report.content import ReportContent
 from phenocast.report.tables import write_csv
 
@@ -63,7 +64,7 @@ class Study:
         config = yaml.safe_dump(dict(self._content.config), sort_keys=False, allow_unicode=True)
         (empty_folder / "config.yaml").write_text(config, encoding="utf-8")
         if self.model:
-            self.model.save(empty_folder / "model.phenocast")
+            save_model(self.model.saved, empty_folder / "model.phenocast")
         report.write_report(self._content, empty_folder)
         summary = {**self.summary, "files": [*files_in(empty_folder), SUMMARY]}
         (empty_folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")

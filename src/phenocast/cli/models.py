@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import phenocast
 from phenocast._util.errors import InputError
-from phenocast._util.files import replacing
+from phenocast._util.files import outputs
 from phenocast.cli import options as shared
 
 
@@ -25,6 +25,7 @@ def predict(
         float | None,
         Option(metavar="P", help="Shift probabilities to a population with this share of cases."),
     ] = None,
+    overwrite: shared.OverwriteFile = False,
 ) -> None:
     """Score new samples with a saved model."""
     from phenocast.report.tables import write_csv
@@ -33,8 +34,7 @@ def predict(
     scored = phenocast.load(model).predict(
         tables, metadata, taxonomy=taxonomy, id=id, explain=explain, prevalence=prevalence
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as draft:
+    with outputs([out], "predict", overwrite) as (draft,):
         if out.suffix.lower() == ".parquet":
             scored.to_parquet(draft, index=False)
         else:

@@ -15,6 +15,9 @@ Taxonomy = Annotated[Path | None, Option(metavar="FILE", help="A lineage for eac
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The outcome.")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished run in --out.")]
+OverwriteFile = Annotated[
+    bool, Option("--overwrite", help="Replace files at --out that this command did not write.")
+]
 Positive = Annotated[str | None, Option(metavar="V,V", help="The target's values that count as cases.")]
 Negative = Annotated[
     str | None,

@@ -23,18 +23,24 @@ def microbiome(
         float, Option(min=0, max=20, help="Log fold change of the marker taxa; 0 for none.")
     ] = 1.0,
     seed: Seed = 0,
+    overwrite: shared.OverwriteFile = False,
 ) -> None:
     """A table of read counts, its metadata, and the taxa that truly differ."""
     from phenocast.simulate.microbiome import simulate_microbiome
 
-    simulate_microbiome(subjects, samples_per_subject, taxa, effect, seed).save(out)
+    simulate_microbiome(subjects, samples_per_subject, taxa, effect, seed).save(out, overwrite)
     typer.echo(f"Wrote simulated table.tsv, metadata.tsv and truth.tsv to {out}")
 
 
 @app.command()
-def records(out: shared.OutFolder, patients: Annotated[int, Option(min=1)] = 2000, seed: Seed = 0) -> None:
+def records(
+    out: shared.OutFolder,
+    patients: Annotated[int, Option(min=1)] = 2000,
+    seed: Seed = 0,
+    overwrite: shared.OverwriteFile = False,
+) -> None:
     """Flat records of patients with inflammatory bowel disease."""
     from phenocast.simulate.records import simulate_records
 
-    simulate_records(out, patients, seed)
+    simulate_records(out, patients, seed, overwrite=overwrite)
     typer.echo(f"Wrote simulated records of {patients:,} patients to {out}")

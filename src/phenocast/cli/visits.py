@@ -29,6 +29,7 @@ def visits(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Split the patients across a Dask cluster's workers.")
     ] = None,
+    overwrite: shared.OverwriteFile = False,
 ) -> None:
     """Turn patient records into a table of visits with an outcome and predictors."""
     from phenocast.records import build_visits
@@ -46,6 +47,7 @@ def visits(
         data_end=data_end,
         latest=latest,
         out=out,
+        overwrite=overwrite,
         jobs=jobs,
         scheduler=scheduler,
     )

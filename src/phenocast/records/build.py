@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenocast._util.errors import InputError, listed
+from phenocast._util.files import outputs, require_replaceable
 from phenocast._util.parallel import Runner
+from phenocast._util.signals import unwinding_on_termination
 from phenocast.io.attrition import attrition_path
 from phenocast.records.database import database
 from phenocast.records.events import Events
@@ -74,6 +76,7 @@ def build_visits(
     data_end: str | date | None = None,
     latest: bool = False,
     out: str | Path | None = None,
+    overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Visits:
@@ -82,14 +85,20 @@ def build_visits(
     `records` is a folder or zip archive in the flat, OMOP or MEDS layout. `settings` change the task.
     `latest` keeps each living patient's newest visit and gives no outcome. With `out`, the table is
     streamed to that CSV or Parquet file, with its attrition table beside it, and is not held in memory.
+    Files that `build_visits` did not write are replaced only with `overwrite`.
     """
     task, end, runner = load_task(task, settings), _date(data_end), Runner(jobs, scheduler)
     path = None if out is None else Path(out).expanduser()
     pieces: list[pa.Table] = []
-    with ExitStack() as stack:
+    files = [path, attrition_path(path)] if path else []
+    require_replaceable(files, "visits", overwrite)
+    if path and path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"Cannot write {path}: give a file name that ends in .csv or .parquet.")
+    with unwinding_on_termination(), ExitStack() as stack:
         folder = stack.enter_context(open_folder(records))
-        write = stack.enter_context(table_writer(path)) if path else pieces.append
         connection = stack.enter_context(database())
+        drafts = stack.enter_context(outputs(files, "visits", overwrite))
+        write = stack.enter_context(table_writer(drafts[0])) if path else pieces.append
         layout, batches = read_layout(folder, task, connection)
         with closing(batches):
             events = Events(connection, task, batches, folder.name, end)
@@ -101,12 +110,12 @@ def build_visits(
             write(table)
             counts += attrition
             positives += 0 if latest else pc.sum(table["outcome"], min_count=0).as_py()
+        flow = pd.DataFrame(counts, columns=["patients", "visits"])
+        flow.insert(0, "stage", ["In the records", *rules.criteria])
+        if path:
+            with table_writer(drafts[1]) as write_flow:
+                write_flow(pa.Table.from_pandas(flow, preserve_index=False))
 
-    flow = pd.DataFrame(counts, columns=["patients", "visits"])
-    flow.insert(0, "stage", ["In the records", *rules.criteria])
-    if path:
-        with table_writer(attrition_path(path)) as write_flow:
-            write_flow(pa.Table.from_pandas(flow, preserve_index=False))
     warnings = tuple(_warnings(events, task, flow))
     for warning in warnings:
         log.warning(warning)

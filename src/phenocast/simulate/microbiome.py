@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.errors import InputError
+from phenocast._util.files import outputs
 
 _MOST_CELLS = 200_000_000
 _MARKERS = 12
@@ -18,20 +19,16 @@ class SimulatedMicrobiome:
     metadata: pd.DataFrame  # sample_id, subject, diagnosis, age, sex
     truth: pd.DataFrame  # the taxa that differ, with their log fold change in cases
 
-    def save(self, out: str | Path) -> None:
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
         """Write table.tsv, metadata.tsv and truth.tsv."""
         files = {
             "table.tsv": self.table.reset_index(),
             "metadata.tsv": self.metadata,
             "truth.tsv": self.truth,
         }
-        texts = {Path(out, name): frame.to_csv(sep="\t", index=False) for name, frame in files.items()}
-        for path, text in texts.items():
-            if path.exists() and path.read_text(errors="replace").splitlines() != text.splitlines():
-                raise InputError(f"{path} already holds other data. Choose another --out.")
-        Path(out).mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
-            path.write_text(text, newline="")
+        with outputs([Path(out, name) for name in files], "simulate", overwrite) as drafts:
+            for frame, draft in zip(files.values(), drafts, strict=True):
+                frame.to_csv(draft, sep="\t", index=False)
 
 
 def simulate_microbiome(

@@ -15,9 +15,11 @@ import pyarrow.compute as pc
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
+from phenocast._util.files import outputs
 from phenocast.records.writing import table_writer
 
 FIRST_DAY, LAST_DAY = (np.datetime64(day).astype(int) for day in ("2007-01-01", "2018-12-31"))
+TABLES = ("patients", "encounters", "diagnoses", "medications", "labs")
 PATIENTS_AT_ONCE = 20_000
 MESS = 0.002  # the share of rows with each kind of unusable cell
 
@@ -71,6 +73,7 @@ def simulate_records(
     visits_per_patient: float = 12.0,
     messy: bool = True,
     file_format: Literal["csv", "parquet"] = "csv",
+    overwrite: bool = False,
 ) -> Path:
     """Write patients, encounters, diagnoses, medications and labs into the folder `out`, and return it.
 
@@ -79,14 +82,13 @@ def simulate_records(
     if n_patients < 1 or visits_per_patient <= 1:
         raise InputError("Simulate at least one patient, with more than one visit each on average.")
     out = Path(out)
-    with ExitStack() as files:
-        writers: dict[str, Any] = {}
+    paths = [out / f"{name}.{file_format}" for name in TABLES]
+    with outputs(paths, "simulate", overwrite) as drafts, ExitStack() as files:
+        writers = dict(zip(TABLES, map(files.enter_context, map(table_writer, drafts)), strict=True))
         for first in range(0, n_patients, PATIENTS_AT_ONCE):
             rng = np.random.default_rng([seed, first])
             numbers = np.arange(first, min(first + PATIENTS_AT_ONCE, n_patients)) + 1
             for name, table in _Population(rng, numbers, visits_per_patient, messy).tables().items():
-                if name not in writers:
-                    writers[name] = files.enter_context(table_writer(out / f"{name}.{file_format}"))
                 writers[name](table)
     return out
 
