@@ -14,6 +14,7 @@ from benchmarks.harness import Store
 from phenocast._util.parallel import Runner
 from phenocast.base import Classifier
 from phenocast.data.cohort import Cohort
+from phenocast.data.outcome import Classes
 from phenocast.evaluation import Protocol, cross_validation, evaluate
 from phenocast.evaluation.assessment.performance import Performance, scored_folds
 from phenocast.forms.compose import chain
@@ -83,7 +84,7 @@ def one_cohort(design: Design, seed: int, fresh) -> dict[str, list[float]]:
         design, design.subjects, np.random.default_rng([seed, design.subjects, design.repeated])
     )
     table = pd.DataFrame(X).rename(columns=str)
-    cohort = Cohort(np.arange(len(y)), subject, None, table, table[[]], y, ("control", "case"))
+    cohort = Cohort(np.arange(len(y)), subject, None, table, table[[]], Classes.of(y))
     folds, protocol = cross_validation(cohort, 5, 3, seed), Protocol(seed=seed, refit=True)
     evaluation = evaluate(cohort, {"model": RECIPES[design.model]}, folds, protocol, Runner(jobs=1))
     truth = auroc(fresh[1], evaluation.finals["model"].form.apply(fresh[0])) if design.effect else 0.5

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast.data.cohort import Cohort
+from phenocast.data.outcome import Classes
 from phenocast.stats.splits import Split, subject_folds
 
 # The folds that are scored: all of them, but for the two tables on which the peer needs minutes a fit.
@@ -44,8 +45,7 @@ def load(data: Path, name: str) -> Cohort:
             drop=True
         ),
         metadata=pd.DataFrame(index=range(len(table))),
-        outcome=outcome.to_numpy(dtype=np.intp),
-        classes=("no", "yes"),
+        outcome=Classes.of(outcome.to_numpy(dtype=np.intp), ("no", "yes")),
         batches=batches,
     )
 

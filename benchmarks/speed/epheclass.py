@@ -58,7 +58,7 @@ def comparisons(data: Path) -> Iterator[Comparison]:
     schema, y, groups = Schema.of(cohort), cohort.y, cohort.groups
     X = schema.matrix(cohort)
     recipe = Epheclass(max_features=TAXA, inner_folds=FOLDS)
-    model = recipe.build(Plan(schema, ROWS, 2))
+    model = recipe.build(Plan(schema, ROWS))
     model.sweep.steps[0].set_params(step=STEP)
     selector = model.fit(X, y, groups).sweep_.steps_[-1]
     # The peer is told how many features each elimination must keep; the paper finds that by trial.

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import OTHER_TAXA, Column, Schema
 from phenocast.explain import (
     explain_fold,
@@ -40,7 +41,7 @@ def simulated(n_classes=2, n_rows=240):
 
 def fitted(kind, X, y):
     recipe = Forest(trees=40) if kind == "forest" else Ridge(strength=0.05)
-    form = recipe.build(Plan(SCHEMA, len(y), y.max() + 1)).fit(X, y).export()
+    form = recipe.build(Plan(SCHEMA, len(y), Classes.of(y).spec)).fit(X, y).export()
     if kind == "opaque":  # the ridge again, as a form that can only be sampled
         *maps, score, link = form.steps
         return chain(*maps, Dense((score.weights,), (score.intercept,)), link)

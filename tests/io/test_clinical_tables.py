@@ -86,7 +86,7 @@ def test_classes_can_be_chosen_and_a_missing_outcome_is_never_a_control(clinic):
     table = clinic.assign(outcome=["CD", "UC", "well", "other", "NA"] * 8)
     assert read(table).classes == ("CD", "UC", "other", "well")
     rest = read(table, positive=["cd", "UC"])
-    assert rest.class_values == (("other", "well"), ("CD", "UC"))
+    assert rest.outcome.spec.values == (("other", "well"), ("CD", "UC"))
     assert len(rest) == 32
     both = read(table, positive="CD", negative="well")
     assert both.flow == (("in the table", 40), ("with an outcome", 32), ("in the chosen classes", 16))
@@ -104,7 +104,7 @@ def test_classes_can_be_chosen_and_a_missing_outcome_is_never_a_control(clinic):
 )
 def test_a_dash_or_none_is_an_outcome_only_where_it_can_be_one(clinic, values, options, negative):
     cohort = read(clinic.assign(outcome=values * 10), **options)
-    assert cohort.class_values == ((negative,), (values[0],))
+    assert cohort.outcome.spec.values == ((negative,), (values[0],))
     assert len(cohort) == 20
 
 

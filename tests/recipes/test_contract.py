@@ -65,10 +65,11 @@ def test_spy_sees_no_split_that_shares_a_subject_or_scores_a_synthetic_row(name,
 @every_recipe
 def test_null_check(name, example):
     cohort = io.read_cohort(**inputs(name, example, subjects=80))
-    labels = cohort.y[np.unique(cohort.groups, return_index=True)[1]]
     aurocs, briers = [], []
     for seed in range(10):
-        shuffled = replace(cohort, outcome=np.random.default_rng(seed).permutation(labels)[cohort.groups])
+        shuffled = replace(
+            cohort, outcome=cohort.outcome.permuted(cohort.groups, np.random.default_rng(seed))
+        )
         for result in run(name, shuffled, cross_validation(shuffled, 2, seed=seed)):
             truth, probability = shuffled.y[result.rows], result.probabilities[:, 0]
             aurocs.append(roc_auc_score(truth, probability))
@@ -83,6 +84,7 @@ def test_a_seed_fixes_the_result_and_test_labels_cannot_move_it(name, example):
     folds = holdout_folds(cohort, 0.3)
     flipped = cohort.y.copy()
     flipped[folds.folds[0].test] ^= 1
+    flipped = replace(cohort.outcome, y=flipped)
     (first,), (second,) = run(name, cohort, folds), run(name, replace(cohort, outcome=flipped), folds)
     assert_allclose(first.probabilities, second.probabilities, rtol=0, atol=1e-9)
     assert first.threshold == second.threshold

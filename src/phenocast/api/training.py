@@ -81,9 +81,9 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     folds = _folds(cohort, options, recipes)
     for note in (f"Validating by {folds.description}.", *folds.notes):
         log.info(note)
-    plan = Plan(Schema.of(cohort), len(cohort), len(cohort.classes), options.effort, options.seed)
+    plan = Plan(Schema.of(cohort), len(cohort), cohort.observed.spec, options.effort, options.seed)
     for recipe in recipes.values():
-        for warning in check_recipe(recipe, plan, cohort.classes):
+        for warning in check_recipe(recipe, plan):
             log.warning(warning)
     if len(cohort.classes) > 2 and options.threshold != "youden":
         log.warning("--threshold has no effect: with more than two classes, the likeliest is predicted.")
@@ -144,7 +144,7 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             background=explain.typical_row(X, schema),
             target=cohort.roles.target or "",
             classes=cohort.classes,
-            class_values=cohort.class_values,
+            class_values=cohort.observed.spec.values,
             class_shares=np.bincount(cohort.y) / len(cohort),
             threshold=final.threshold if len(cohort.classes) == 2 else None,
             summary={

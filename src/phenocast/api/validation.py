@@ -16,6 +16,7 @@ from phenocast.api.run_folder import claim
 from phenocast.api.study import Study, conclude
 from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.data.cohort import Cohort
+from phenocast.data.outcome import Classes
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
 from phenocast.evaluation.assessment import assess
 from phenocast.io.matching import drift, match
@@ -108,7 +109,7 @@ def _read(saved: SavedModel, options: InputOptions) -> Cohort:
     if sorted(map(_label, cohort.classes)) != sorted(known):
         raise _other_classes(saved, options.target, cohort.classes)
     codes = np.array([known.index(_label(name)) for name in cohort.classes])
-    return replace(cohort, outcome=codes[cohort.y], classes=saved.classes, class_values=saved.class_values)
+    return replace(cohort, outcome=Classes.of(codes[cohort.y], saved.classes, saved.class_values))
 
 
 def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from phenocast._util.arrays import Array
+from phenocast.data.outcome import Outcome
 
 Kind = Literal["abundance", "clinical"]
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
@@ -55,9 +56,7 @@ class Cohort:
     abundance: Abundance | None
     clinical: pd.DataFrame  # predictors only, each float64, category or datetime64; may have no columns
     metadata: pd.DataFrame  # every column that is not a predictor, as text with missing values
-    outcome: Array | None = None  # index into `classes`
-    classes: tuple[str, ...] = ()  # of two classes, the positive one is second
-    class_values: tuple[tuple[str, ...], ...] = ()  # the target's values that make up each class
+    outcome: Outcome | None = None
     batches: Array | None = None  # text
     times: Array | None = None  # float64; dates count days from 1970
     horizon: float = 0.0  # how long after its time a row's outcome is known
@@ -73,11 +72,23 @@ class Cohort:
         return "clinical" if self.abundance is None else "abundance"
 
     @property
-    def y(self) -> Array:
+    def observed(self) -> Outcome:
         """The outcome of a cohort that has one."""
         if self.outcome is None:
             raise ValueError("This cohort was read without a target.")
         return self.outcome
+
+    @property
+    def y(self) -> Array:
+        return self.observed.y
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.spec.classes if self.outcome else ()
+
+    @property
+    def class_values(self) -> tuple[tuple[str, ...], ...]:
+        return self.observed.spec.values
 
     @property
     def groups(self) -> Array:
@@ -102,7 +113,7 @@ class Cohort:
             abundance=self.abundance and replace(self.abundance, values=self.abundance.values[rows]),
             clinical=self.clinical.iloc[rows].reset_index(drop=True),
             metadata=self.metadata.iloc[rows].reset_index(drop=True),
-            outcome=part(self.outcome),
+            outcome=self.outcome and self.outcome.take(rows),
             batches=part(self.batches),
             times=part(self.times),
         )

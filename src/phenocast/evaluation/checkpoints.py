@@ -17,7 +17,7 @@ class Checkpoints:
     def __init__(self, folder: Path, data: Data) -> None:
         self.folder = folder
         cells = (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else data.X
-        self.inputs = joblib.hash((cells, data.y, data.rows, repr(data.schema), repr(versions())))
+        self.inputs = joblib.hash((cells, data.outcome, data.rows, repr(data.schema), repr(versions())))
         self.types: dict[str, type] = {"result": FoldResult, "explanation": explain.FoldExplanation}
 
     def load(self, task: Task) -> FoldResult | None:

@@ -69,7 +69,7 @@ def evaluate(
         label: {"groups": groups, "batches": batches, **recipe.row_data(cohort)}
         for label, recipe in recipes.items()
     }
-    data = Data(schema.matrix(cohort), cohort.y, len(cohort.classes), schema, rows)
+    data = Data(schema.matrix(cohort), cohort.observed, schema, rows)
     fits = [*folds, None] if protocol.refit else list(folds)
     tasks = [
         Task(label, recipe, protocol, fold, 1 / max(len(folds), 1))

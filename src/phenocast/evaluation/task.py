@@ -9,6 +9,7 @@ import numpy as np
 from phenocast import explain
 from phenocast._util.arrays import Array, Matrix
 from phenocast.base import RowData, fit_routed, settled, take_rows
+from phenocast.data.outcome import Outcome
 from phenocast.data.schema import Schema
 from phenocast.ensembles.calibration import fit_calibration
 from phenocast.evaluation.folds import Fold
@@ -35,8 +36,7 @@ class Data:
     """All that a task needs of the cohort. It holds no ids, since it may travel to a cluster."""
 
     X: Matrix
-    y: Array
-    n_classes: int
+    outcome: Outcome
     schema: Schema
     rows: dict[str, RowData]  # by recipe label
 
@@ -77,7 +77,7 @@ class FoldResult:
 
 def run_task(data: Data, task: Task) -> FoldResult | Trained:
     if (fold := task.fold) is None:
-        return _train(data, task, data.X, np.arange(len(data.y)))
+        return _train(data, task, data.X, np.arange(len(data.outcome.y)))
     X_train, X_test = data.X[fold.train], data.X[fold.test]
     trained = _train(data, task, X_train, fold.train)
     probabilities = trained.form.apply(X_test)
@@ -86,7 +86,7 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
     explanation = None
     if task.protocol.explain:
         explanation = explain.explain_fold(trained.form, X_train, X_test, data.schema, task.seed, task.share)
-    if details := task.recipe.fold_details(trained.estimator, X_test, data.y[fold.test]):
+    if details := task.recipe.fold_details(trained.estimator, X_test, data.outcome.y[fold.test]):
         details = {**details, "rows": fold.test}
     return FoldResult(
         fold.repeat, fold.fold, fold.test, probabilities, trained.threshold, explanation, details
@@ -94,15 +94,15 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
 
 
 def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
-    y, rows = data.y[positions], take_rows(data.rows[task.label], positions)
-    plan = Plan(data.schema, len(y), data.n_classes, task.protocol.effort, task.seed)
+    y, rows = data.outcome.y[positions], take_rows(data.rows[task.label], positions)
+    plan = Plan(data.schema, len(y), data.outcome.spec, task.protocol.effort, task.seed)
     estimator = fit_routed(task.recipe.build(plan), X, y, **rows)
     held_out = getattr(estimator, "held_out_", None)
     if held_out is None:
         held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, **rows)
     calibration = fit_calibration(held_out, y, rows["groups"])
     threshold = np.nan
-    if data.n_classes == 2:
+    if plan.outcome.kind == "binary":
         scored = np.isfinite(held_out[:, 0])
         calibrated = np.full(len(y), np.nan)
         calibrated[scored] = calibration.apply(held_out[scored])[:, 0]

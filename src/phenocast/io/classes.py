@@ -1,7 +1,6 @@
 """The classes that a target column's values make."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed
 from phenocast._util.keys import label_key, name_key
+from phenocast.data.outcome import Classes
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet, one_spelling
 from phenocast.io.tables import as_text, to_numbers
@@ -31,24 +31,8 @@ _PAIRS = {
 _HEALTHY = re.compile("(healthy|normal)?(controls?|ctrl|ctr)|healthy|health|normal|hc|unaffected")
 
 
-@dataclass(frozen=True)
-class Classes:
-    """Each row's class, or why it has none: MISSING or UNLISTED."""
-
-    codes: Array
-    values: tuple[tuple[str, ...], ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        if any(len(values) > 4 for values in self.values):
-            negative, positive = self.values
-            name = "+".join(positive) if len(positive) <= 4 else "positive"
-            return "+".join(negative) if len(negative) <= 4 else f"not {name}", name
-        return tuple("+".join(values) for values in self.values)
-
-
 def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
-    """Sort the target's values into classes. Row order plays no part."""
+    """Sort the target's values into classes. A row without one is MISSING or UNLISTED."""
     where = f"Column {target!r} of {sheet.name}"
     positive = sheet.holding(target, options.positive, "--positive")
     negative = sheet.holding(target, options.negative, "--negative")
@@ -59,7 +43,7 @@ def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
     labels = one_spelling(cells.where(present))
     if not options.positive and not options.negative:
         order = _unaided_order(sorted(labels.dropna().unique()), where)
-        return Classes(pd.Index(order).get_indexer(labels), tuple((label,) for label in order))
+        return Classes.of(pd.Index(order).get_indexer(labels), order)
     if not options.negative:
         negative = present & ~positive
     elif not options.positive:
@@ -68,12 +52,14 @@ def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
     values = tuple(tuple(sorted(labels[codes == code].unique())) for code in (0, 1))
     if not all(values):
         raise _one_class(where, [*values[0], *values[1]])
-    return Classes(codes, values)
+    names = ["+".join(side) if len(side) <= 4 else "" for side in values]
+    positive_name = names[1] or "positive"
+    return Classes.of(codes, (names[0] or f"not {positive_name}", positive_name), values)
 
 
 def describe_classes(target: str, classes: Classes) -> str:
-    sizes = np.bincount(classes.codes)
-    sides = [f"{listed(values)} ({size:,})" for values, size in zip(classes.values, sizes, strict=True)]
+    sizes = np.bincount(classes.y)
+    sides = [f"{listed(values)} ({size:,})" for values, size in zip(classes.spec.values, sizes, strict=True)]
     if len(sides) == 2:
         return f"Outcome {target!r}: positive is {sides[1]}; negative is {sides[0]}."
     return f"Outcome {target!r} has {len(sides)} classes: {', '.join(sides)}."

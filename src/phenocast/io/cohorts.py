@@ -10,9 +10,10 @@ import pandas as pd
 
 from phenocast._util.errors import InputError
 from phenocast.data.cohort import Cohort, Roles
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import chosen_taxa
-from phenocast.io.classes import MISSING, UNLISTED, Classes, classes_of, describe_classes
+from phenocast.io.classes import MISSING, UNLISTED, classes_of, describe_classes
 from phenocast.io.inputs import Input, open_tables
 from phenocast.io.join import one_row_each
 from phenocast.io.options import Options
@@ -146,9 +147,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         abundance=block,
         clinical=clinical,
         metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
-        outcome=classes.codes if classes else None,
-        classes=classes.names if classes else (),
-        class_values=classes.values if classes else (),
+        outcome=classes,
         batches=batches,
         times=times_of(sheet, roles.time) if roles.time else None,
         horizon=horizon_of(sheet),
@@ -177,10 +176,10 @@ def _with_outcome(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
         has_time = np.isfinite(times_of(samples.sheet, roles.time))
         samples = samples.keeping(has_time, "with a time", f"with no value in column {roles.time!r}")
     classes = classes_of(samples.sheet, str(roles.target), options)
-    codes = classes.codes
+    codes = classes.y
     for code, stage, reason in (
         (MISSING, "with an outcome", f"with no value in column {roles.target!r}"),
         (UNLISTED, "in the chosen classes", "in neither --positive nor --negative"),
     ):
         samples, codes = samples.keeping(codes != code, stage, reason), codes[codes != code]
-    return samples, replace(classes, codes=codes.astype(np.int64))
+    return samples, replace(classes, y=codes.astype(np.int64))

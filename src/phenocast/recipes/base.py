@@ -1,7 +1,7 @@
 """What a recipe is: named settings, and a way to assemble an estimator from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from phenocast._util.arrays import Array, Matrix
 from phenocast.data.cohort import Cohort, Kind
 from phenocast.data.exhibits import Exhibit
+from phenocast.data.outcome import KIND_NAMES, OutcomeKind, OutcomeSpec
 from phenocast.data.schema import Schema
 from phenocast.forms.base import Form
 from phenocast.steps.basic import MedianImputer, OneHot
@@ -23,7 +24,7 @@ class Plan:
 
     schema: Schema
     n_rows: int
-    n_classes: int
+    outcome: OutcomeSpec = field(default_factory=OutcomeSpec)
     effort: Effort = "standard"
     seed: int = 0
 
@@ -56,12 +57,22 @@ class Recipe(BaseModel):
     name: ClassVar[str]
     summary: ClassVar[str]
     kinds: ClassVar[tuple[Kind, ...]] = ("abundance", "clinical")
-    multiclass: ClassVar[bool] = False
+    outcomes: ClassVar[tuple[OutcomeKind, ...]] = ("binary",)
     costly: ClassVar[bool] = False  # one repeat of the folds by default, and fewer refits in the audit
     budgets: ClassVar[dict[Effort, dict[str, Any]]] = {}  # defaults that depend on --effort
 
+    multiclass: ClassVar[bool] = False
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        cls.multiclass = "multiclass" in cls.outcomes
+
+    @classmethod
+    def predicts(cls) -> str:
+        return ", ".join(KIND_NAMES[kind] for kind in cls.outcomes)
+
     def build(self, plan: Plan) -> Any:
-        """An unfitted classifier for `plan.schema`'s matrix. The evaluation loop calibrates it."""
+        """An unfitted estimator of `plan.outcome` from the schema's matrix. The loop calibrates it."""
         raise NotImplementedError
 
     def describe(self, plan: Plan) -> str:

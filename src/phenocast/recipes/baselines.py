@@ -15,7 +15,7 @@ from phenocast.steps.composition import Closure, Log, TaxonFilter
 class Forest(Recipe):
     name = "forest"
     summary = "An untuned random forest on proportions or raw values."
-    multiclass = True
+    outcomes = ("binary", "multiclass")
 
     trees: int = Field(500, ge=10, description="number of trees")
 
@@ -33,7 +33,7 @@ class Forest(Recipe):
 class Ridge(Recipe):
     name = "ridge"
     summary = "Ridge logistic regression on standardised log proportions or values."
-    multiclass = True
+    outcomes = ("binary", "multiclass")
     penalty: ClassVar[Literal["l1", "l2"]] = "l2"
 
     strength: float | None = Field(

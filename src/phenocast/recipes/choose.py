@@ -7,6 +7,7 @@ from typing import Any, Literal, get_origin
 from pydantic import ValidationError
 
 from phenocast._util.errors import InputError, listed, suggestion
+from phenocast.data.outcome import KIND_NAMES
 from phenocast.recipes import RECIPES, recipe_class
 from phenocast.recipes.base import Effort, Plan, Recipe
 
@@ -50,19 +51,19 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def check_recipe(recipe: Recipe, plan: Plan, classes: Sequence[str]) -> list[str]:
+def check_recipe(recipe: Recipe, plan: Plan) -> list[str]:
     """Refuse a recipe that cannot serve this cohort, and return its warnings."""
     if plan.schema.kind not in recipe.kinds:
         raise InputError(
             f"Recipe {recipe.name!r} is for {' or '.join(recipe.kinds)} tables, and this one was read as "
             f"{plan.schema.kind}. Choose another --recipe, or correct the reading with --kind."
         )
-    if len(classes) > 2 and not recipe.multiclass:
-        able = ", ".join(name for name in RECIPES if recipe_class(name).multiclass)
+    if (kind := plan.outcome.kind) not in recipe.outcomes:
+        able = ", ".join(name for name in RECIPES if kind in recipe_class(name).outcomes)
+        classes = f" ({listed(plan.outcome.classes)}: form two with --positive and --negative)"
         raise InputError(
-            f"Recipe {recipe.name!r} is for two classes, and the target has {len(classes)}: "
-            f"{listed(classes)}. "
-            f"Form two with --positive and --negative, or use one of {able}."
+            f"Recipe {recipe.name!r} is for {recipe.predicts()}, not for {KIND_NAMES[kind]}"
+            f"{classes if plan.outcome.classes else ''}. Use one of {able}."
         )
     return recipe.check(plan)
 

@@ -78,8 +78,7 @@ def _predictors(content: ReportContent) -> str:
 
 def _outcome(content: ReportContent) -> str:
     cohort = content.cohort
-    values = cohort.class_values or [(name,) for name in cohort.classes]
-    classes = [" or ".join(group) for group in values]
+    classes = [" or ".join(group) for group in cohort.observed.spec.values]
     if len(classes) == 2:
         return f"Column {cohort.roles.target}: {classes[1]} (positive) against {classes[0]}."
     return f"Column {cohort.roles.target}: {', '.join(classes)}."

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phenocast._util.arrays import Array
+from phenocast.data.outcome import strata
 
 
 class Split(NamedTuple):
@@ -15,7 +16,7 @@ class Split(NamedTuple):
 def subject_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) -> list[Split]:
     """Stratified folds in which each subject's rows stay together. No groups: each row is a subject."""
     rng = np.random.default_rng(seed)
-    places = _subject_places(np.asarray(y), groups, rng)
+    places = _subject_places(strata(y), groups, rng)
     fold_of_row = rng.permutation(n_folds)[places % n_folds]
     return [_split(fold_of_row == fold) for fold in np.unique(fold_of_row)]
 
@@ -23,16 +24,16 @@ def subject_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None
 def subject_holdout(y: Array, groups: Array | None, fraction: float, seed: int | None) -> Split:
     """One stratified split that tests on this fraction of the subjects."""
     rng = np.random.default_rng(seed)
-    places = _subject_places(np.asarray(y), groups, rng)
+    places = _subject_places(strata(y), groups, rng)
     return _split((places * fraction + rng.uniform()) % 1 < fraction)
 
 
 def inner_folds(y: Array, groups: Array | None, n_folds: int, seed: int | None) -> list[Split]:
-    """`subject_folds` without those whose training side lacks a class, so possibly none at all."""
-    y = np.asarray(y)
-    n_classes = len(np.unique(y))
+    """`subject_folds` without those whose training side lacks a stratum, so possibly none at all."""
+    y = strata(y)
+    n_strata = len(np.unique(y))
     folds = subject_folds(y, groups, n_folds, seed)
-    return [split for split in folds if len(np.unique(y[split.train])) == n_classes]
+    return [split for split in folds if len(np.unique(y[split.train])) == n_strata]
 
 
 def _split(tested: Array) -> Split:

@@ -7,6 +7,7 @@ from pytest import approx
 from scipy.special import expit
 from sklearn.metrics import recall_score, roc_auc_score
 
+from phenocast.data.outcome import Classes
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol, cross_validation
 from phenocast.evaluation.assessment import assess
 from phenocast.io import read_cohort
@@ -104,7 +105,7 @@ def test_a_test_set_of_one_class_has_no_auroc_but_still_a_report(cohort, tmp_pat
 
 def test_three_classes_get_macro_and_per_class_metrics_and_a_confusion_matrix(cohort):
     y = cohort.groups % 3
-    three = replace(cohort, outcome=y, classes=("CD", "UC", "control"))
+    three = replace(cohort, outcome=Classes.of(y, ("CD", "UC", "control")))
     p = np.random.default_rng(0).dirichlet(np.ones(3), len(y)) * 0.7 + 0.3 * np.eye(3)[y]
     assessment = assess(evaluation(three, cross_validation(three, repeats=2), model=p))
     metrics = assessment.summary["recipes"]["model"]

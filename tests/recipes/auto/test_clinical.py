@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from phenocast import explain
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import Column, Schema
 from phenocast.recipes.auto import clinical as auto_clinical
 from phenocast.recipes.base import Plan
@@ -39,7 +40,7 @@ def messy(n_rows, seed):
 
 
 def fitted(X, y, groups=None, effort="standard"):
-    return auto_clinical.build(Plan(SCHEMA, len(y), y.max() + 1, effort)).fit(X, y, groups=groups)
+    return auto_clinical.build(Plan(SCHEMA, len(y), Classes.of(y).spec, effort)).fit(X, y, groups=groups)
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +105,6 @@ def test_tables_too_small_to_split_well_still_get_a_model(y, groups):
     [(500, 4, "extra trees"), (50_000, 2, "3 inner"), (10**6, 2, "a fifth")],
 )
 def test_the_description_follows_the_size(n_rows, n_members, phrase):
-    plan = replace(Plan(SCHEMA, 0, 2), n_rows=n_rows)
+    plan = replace(Plan(SCHEMA, 0), n_rows=n_rows)
     assert len(auto_clinical.build(plan).members) == n_members
     assert phrase in auto_clinical.describe(plan)

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import phenocast
 from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.recipes.base import Fitted, Plan
 from phenocast.recipes.bayes_boost.learners import LearnerName
@@ -25,12 +26,12 @@ def clinical(n_rows=400, n_classes=2):
     table.loc[::5, "gappy"] = np.nan
     y = rng.binomial(n_classes - 1, expit(3 * table["pressure"] + table["weight"]))
     ids = np.arange(n_rows).astype(str)
-    return Cohort(ids, ids, None, table, table[[]], y)
+    return Cohort(ids, ids, None, table, table[[]], Classes.of(y))
 
 
 def fitted(cohort, **settings):
     recipe, schema = BayesBoost(**BayesBoost.budgets["quick"] | settings), Schema.of(cohort)
-    plan, X = Plan(schema, len(cohort), cohort.y.max() + 1, "quick"), schema.matrix(cohort)
+    plan, X = Plan(schema, len(cohort), cohort.outcome.spec, "quick"), schema.matrix(cohort)
     train, test = splits.subject_folds(cohort.y, cohort.groups, 3, 0)[0]
     model = recipe.build(plan).fit(X[train], cohort.y[train], groups=cohort.groups[train])
     details = recipe.fold_details(model, X[test], cohort.y[test]) | {"rows": test}
@@ -81,15 +82,15 @@ def test_a_wide_abundance_table_with_covariates():
     counts[:, 7] += 200 * y
     taxa = Abundance(sparse.csr_array(counts), tuple(f"taxon{i}" for i in range(300)), ("",) * 300)
     ids, age = np.arange(90).astype(str), pd.DataFrame({"age": rng.normal(size=90)})
-    recipe, fit = fitted(Cohort(ids, ids, taxa, age, age[[]], y), search_seeds=0)
+    recipe, fit = fitted(Cohort(ids, ids, taxa, age, age[[]], Classes.of(y)), search_seeds=0)
     assert held_out_auroc(fit) > 0.95
     assert recipe.exhibits(fit)[-1].table["Feature"].iloc[0] == "taxon7"
 
 
 def test_very_wide_tables_are_warned_of_the_pairwise_cost():
     schema = Schema(columns=Schema.of(clinical()).columns * 2000)
-    assert "square" in BayesBoost().check(Plan(schema, 100, 2))[0]
-    assert not BayesBoost(selection="elimination").check(Plan(schema, 100, 2))
+    assert "square" in BayesBoost().check(Plan(schema, 100))[0]
+    assert not BayesBoost(selection="elimination").check(Plan(schema, 100))
 
 
 def test_one_wild_value_does_not_hide_its_column_from_trees():

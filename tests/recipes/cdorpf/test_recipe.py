@@ -7,6 +7,7 @@ from scipy import sparse, stats
 
 from phenocast._util.errors import InputError
 from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.recipes.base import Fitted, Plan
 from phenocast.recipes.cdorpf.missing import missingness_tests
@@ -37,14 +38,13 @@ def simulated(taxa=True, covariates=False, gaps=0.15):
         Abundance(sparse.csr_array(counts), tuple(study.table.index), ("",) * 30) if taxa else None,
         clinical if covariates else clinical[[]],
         study.metadata,
-        y,
-        ("control", "case"),
+        Classes.of(y, ("control", "case")),
     )
 
 
 def fit(cohort, **settings):
     recipe, schema = Cdorpf(**Cdorpf.budgets["quick"] | settings), Schema.of(cohort)
-    plan, X = Plan(schema, len(cohort), 2, "quick"), schema.matrix(cohort)
+    plan, X = Plan(schema, len(cohort), effort="quick"), schema.matrix(cohort)
     return recipe, Fitted(recipe.build(plan).fit(X, cohort.y, groups=cohort.groups), plan, cohort, X, [])
 
 
@@ -89,7 +89,7 @@ def test_the_settled_recipe_refits_the_same_model_without_searching():
 
 def test_only_the_autoencoders_need_torch(monkeypatch):
     monkeypatch.setattr("phenocast._util.errors.find_spec", lambda name: None)
-    plan = Plan(Schema(), 100, 2)
+    plan = Plan(Schema(), 100)
     assert Cdorpf(reducer="pca").check(plan) == []
     with pytest.raises(InputError, match="deep"):
         Cdorpf().check(plan)

@@ -50,7 +50,7 @@ def test_held_out_scores_never_come_from_a_tree_that_saw_the_subject():
 def test_sparse_labs_are_dropped_by_the_training_rows(imputer):
     X, y = rare_outcome(1000)
     X[:700, 1] = X[:701, 2] = np.nan
-    plan = Plan(Schema(columns=tuple(Column(name, "number") for name in "abc")), len(y), 2)
+    plan = Plan(Schema(columns=tuple(Column(name, "number") for name in "abc")), len(y))
     model = FlareForest(trees=10, imputer=imputer).build(plan).fit(X, y)
     assert model.steps_[1].export().columns.tolist() == [0, 1]
 
@@ -58,7 +58,7 @@ def test_sparse_labs_are_dropped_by_the_training_rows(imputer):
 def test_the_demographic_model_reads_no_lab():
     X, y = rare_outcome(500)
     schema = Schema(columns=tuple(Column(name, "number") for name in ("wbc", "wbc_mean", "age")))
-    model = FlareDemographic().build(Plan(schema, len(y), 2)).fit(X, y)
+    model = FlareDemographic().build(Plan(schema, len(y))).fit(X, y)
     np.testing.assert_array_equal(model.predict_proba(X * [0, 0, 1]), model.predict_proba(X))
 
 

@@ -10,7 +10,7 @@ from phenocast.recipes.base import Plan, Recipe
 class Auto(Recipe):
     name = "auto"
     summary = "phenocast's own best model for the kind of data."
-    multiclass = True
+    outcomes = ("binary", "multiclass")
 
     def build(self, plan: Plan) -> Any:
         return _design(plan).build(plan)

@@ -113,7 +113,7 @@ def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
     part = splits.subject_folds(y, groups, -(-len(y) // _STABILITY_ROWS), seed)[0].test
     X, y, groups = X[part], y[part], groups[part]
     folds = [split for split in splits.inner_folds(y, groups, 3, seed) if np.ptp(y[split.test])]
-    if not n_seeds or not folds or len(np.unique(y)) < fitted.plan.n_classes:
+    if not n_seeds or not folds or len(np.unique(y)) < len(fitted.cohort.classes):
         return None
     train, test = folds[0]
     *front, search = fitted.estimator.steps

@@ -25,7 +25,7 @@ _WIDE = 10_000
 class BayesBoost(Recipe):
     name = "bayes-boost"
     summary = "Feature selection, then XGBoost or one of six other learners, tuned by Bayesian search."
-    multiclass = True
+    outcomes = ("binary", "multiclass")
     costly = True
     budgets = {
         "quick": {"trials": 3, "inner_folds": 3, "rounds": 30, "subsamples": 100, "search_seeds": 2},

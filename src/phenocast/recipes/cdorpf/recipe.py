@@ -41,7 +41,7 @@ class Cdorpf(Recipe):
     summary = (
         "Chained imputation, an importance-weighted VAE, SMOTE and a forest tuned by an Aquila optimiser."
     )
-    multiclass = True
+    outcomes = ("binary", "multiclass")
     costly = True
     budgets = {
         "quick": {"trials": 12, "trees": 100, "inner_folds": 2, "coarse": 3, "fine": 2, "vae_steps": 15},
