@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 from benchmarks.clinical import tables
 from benchmarks.clinical.fitting import fit_recipe, plain_optuna, seventy_thirty
 from benchmarks.harness import Store, parser
+from phenocast._util.rows import RowData
 from phenocast.data.cohort import Cohort
 from phenocast.data.schema import Schema
 from phenocast.pipeline import cross_fitted
@@ -61,7 +62,7 @@ def table_one(data: Path, name: str, learner: str, seed: int) -> dict[str, Any]:
             X, X_test = step.transform(X), step.transform(X_test)
         recipe = BayesBoost(learner=learner, selection="none", trials=SETTINGS[name]["trials"])
         kept = Schema(columns=tuple(schema.columns[i] for i in inputs_after(fitted, -1)))
-        result, model = {}, recipe.build(Plan(kept, len(X), 2, seed=seed)).fit(X, training.y)
+        result, model = {}, recipe.build(Plan(kept, len(X), seed=seed)).fit(X, training.y)
     scored = Scored.of(testing.y, model.predict_proba(X_test)[:, 1])
     if seed == 0:
         draws = subsample_metrics(scored, subsample_size(len(scored)), 1000, seed)
@@ -82,7 +83,7 @@ def against_optuna(data: Path, name: str, side: str) -> dict[str, float]:
         seconds = time.process_time() - started
         # Refitted, selection included, because the search's own figure gains from stopping on each fold.
         held_out = cross_fitted(
-            model.settled(), schema.matrix(training), training.y, 5, 0, groups=training.groups
+            model.settled(), schema.matrix(training), training.y, 5, 0, RowData(training.groups)
         )
         inner = log_loss(training.y, held_out)
     test = log_loss(testing.y, model.predict_proba(schema.matrix(testing))[:, 1])

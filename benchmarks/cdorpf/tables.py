@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
-from phenocast.base import fit_routed
+from phenocast._util.rows import RowData
 from phenocast.data.schema import Schema
 from phenocast.pipeline import fit_steps
 from phenocast.recipes.base import Plan
@@ -46,11 +46,11 @@ class Table:
         return replace(self, X=np.where(gaps, np.nan, self.X))
 
     def plan(self, seed: int) -> Plan:
-        return Plan(Schema(features=tuple(map(str, range(self.X.shape[1])))), len(self.y), 2, seed=seed)
+        return Plan(Schema(features=tuple(map(str, range(self.X.shape[1])))), len(self.y), seed=seed)
 
     def score(self, model, split: Split) -> dict[str, float]:
         train, test = split
-        fit_routed(model, self.X[train], self.y[train], groups=self.groups[train])
+        RowData(self.groups[train]).fit(model, self.X[train], self.y[train])
         truth, probabilities = self.y[test], model.predict_proba(self.X[test])[:, 1]
         return {
             "auroc": roc_auc_score(truth, probabilities),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from phenocast._util.arrays import Array
-from phenocast.base import fit_routed
+from phenocast._util.rows import RowData
 from phenocast.data.cohort import Cohort
 from phenocast.data.schema import Schema
 from phenocast.evaluation.folds import Fold
@@ -32,8 +32,8 @@ def auto_probabilities(cohort: Cohort, split: Split) -> Array:
 
 def fit_recipe(recipe: Recipe, training: Cohort, seed: int) -> Any:
     schema = Schema.of(training)
-    estimator = recipe.build(Plan(schema, len(training), 2, seed=seed))
-    return fit_routed(estimator, schema.matrix(training), training.y, groups=training.groups)
+    estimator = recipe.build(Plan(schema, len(training), seed=seed))
+    return RowData(training.groups).fit(estimator, schema.matrix(training), training.y)
 
 
 def plain_optuna(training: Cohort, n_trials: int, seed: int) -> tuple[Any, Any]:

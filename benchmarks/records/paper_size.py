@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phenocast.base import fit_routed
+from phenocast._util.rows import RowData
 from phenocast.data.schema import Column, Schema
 from phenocast.recipes.base import Plan
 from phenocast.recipes.flare.recipe import FlareForest
@@ -44,8 +44,8 @@ class Training:
     def ours(self, trees: int) -> Any:
         """With the out-of-bag scores that calibration needs, which the study's stack does not make."""
         train = self.train
-        pipeline = FlareForest(trees=trees).build(Plan(self.schema, train.sum(), 2))
-        return fit_routed(pipeline, self.X[train], self.y[train], groups=self.groups[train])
+        pipeline = FlareForest(trees=trees).build(Plan(self.schema, train.sum()))
+        return RowData(self.groups[train]).fit(pipeline, self.X[train], self.y[train])
 
     def study_seconds(self, trees: int, clock: Callable[[], float] = time.perf_counter) -> float:
         """The time of the study's stack for 500 trees, of which only `trees` are grown."""

@@ -152,9 +152,9 @@ def test_two_subjects_allow_no_split_and_get_the_centre(table):
     [
         ({"space": {"scael": Real(0, 1)}}, "Did you mean 'scale'"),
         ({"space": {"Shrink.scale": Real(0, 1)}}, "Did you mean 'Shrunk'"),
-        ({"method": "bayesian"}, "Did you mean 'bayes'"),
+        ({"method": "bayesian"}, "It should be 'bayes'"),
         ({"scoring": "logloss"}, "Did you mean 'log-loss'"),
-        ({"n_trials": 0}, "at least one trial"),
+        ({"n_trials": 0}, "n_trials=0"),
     ],
 )
 def test_mistakes_are_named(table, options, message):

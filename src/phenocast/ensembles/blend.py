@@ -1,14 +1,16 @@
-"""A weighted sum of models on the log-odds scale, weighted by their held-out predictions."""
+"""A weighted sum of models as scores, such as log-odds, weighted by their held-out predictions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 from scipy import optimize
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, per_class
-from phenocast.base import Classifier, fit_routed
+from phenocast._util.parameters import Folds, NonNegative, parameters
+from phenocast.base import Classifier, Wrapper
 from phenocast.forms.base import Form
 from phenocast.forms.compose import Chain, Sum, chain
 from phenocast.forms.linear import Link
@@ -27,50 +29,57 @@ class _Member(NamedTuple):
     held_out: Array  # on that log-odds scale
 
 
-class Blend(Classifier):
-    """Fit every member, then add up their scores with non-negative weights.
+@parameters
+class Blend(Wrapper):
+    """Fit every member, then add up their scores with the non-negative weights that minimise held-out loss.
 
-    The weights minimise the log loss of the members' `held_out_` (made by `n_folds` refits for a member
-    that has none). `evenness` pulls them towards equal shares, which matters only for small tables, where
-    free weights would follow noise. A member without a logistic link, such as a forest, enters by its
-    probabilities, so the blend stays a plain sum and its explanations exact.
+    A classifier without a logistic link, such as a forest, enters by its probabilities, so the blend stays
+    a plain sum and its explanations exact.
+
+    Parameters
+    ----------
+    members
+        Models of one kind of outcome.
+    evenness
+        The pull towards equal shares. It matters only for small tables, where free weights follow noise.
+    n_folds
+        Refits for a member that has no `held_out_` of its own.
     """
 
-    def __init__(
-        self,
-        members: Sequence[Any],
-        evenness: float = 30.0,
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.members = members
-        self.evenness = evenness
-        self.n_folds = n_folds
-        self.random_state = random_state
+    members: Annotated[Sequence[Any], Field(min_length=1)]
+    evenness: NonNegative = 30.0
+    n_folds: Folds = 5
+    random_state: int | None = None
 
-    def fit(self, X: Matrix, y: Array, **rows: Array | None) -> Self:
+    def _wrapped(self) -> Any:
+        return self.members[0] if self.members else Classifier()
+
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         X, y = self._training_data(X, y)
-        self.members_ = [fit_routed(clone(member), X, y, **rows) for member in self.members]
-        loss, members = LogLoss.of(y), []
+        rows = self._row_data(X, groups=groups, **given)
+        self.members_ = [rows.fit(clone(member), X, y) for member in self.members]
+        loss, members = Loss.of(y), []
         for fitted in self.members_:
             held_out = getattr(fitted, "held_out_", None)
             if held_out is None:
-                held_out = cross_fitted(fitted, X, y, self.n_folds, self.random_state, **rows)
+                held_out = cross_fitted(fitted, X, y, self.n_folds, self.random_state, rows)
             members.append(_as_score(fitted.export(), held_out, loss))
         scores = np.stack([member.held_out for member in members], axis=-1)
         self.weights_, offset = _stacked(scores, loss, self.evenness)
-        self.held_out_ = Link().apply(scores @ self.weights_ + offset)
+        self.held_out_ = loss.link.apply(scores @ self.weights_ + offset)
         kept = [(weight, member) for weight, member in zip(self.weights_, members, strict=True) if weight]
         blend = Sum(
             tuple(member.form for _, member in kept),
             np.array([weight * member.slope for weight, member in kept]),
             offset + sum(weight * member.shift for weight, member in kept),
         )
-        self.form_ = chain(blend, Link())
+        self.form_ = chain(blend, loss.link)
         return self
 
 
 def _as_score(form: Form, held_out: Array, loss: Loss) -> _Member:
+    if not isinstance(loss.link, Link):  # predictions are scores already
+        return _Member(form, 1.0, np.zeros(held_out.shape[1]), held_out)
     *front, last = form.steps if isinstance(form, Chain) else (form,)
     if isinstance(last, Link):
         scores = LogLoss.scores_of(per_class(held_out))

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from phenocast._util.arrays import Array, Matrix, compact, dense, per_class
 from phenocast._util.errors import InputError
-from phenocast.base import Classifier, fit_routed
+from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.neighbours import (
@@ -82,15 +82,15 @@ class DynamicEnsemble(Classifier):
         self.n_folds = n_folds
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **rows: Array | None) -> Self:
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         if len(self.pool) < 2:
             raise InputError(f"A dynamic ensemble needs a pool of two or more, not {len(self.pool)}.")
         X, y = self._training_data(X, y)
-        rows = {**rows, "groups": groups}
+        rows = self._row_data(X, groups=groups, **given)
         # Every member must be judged on the same folds, even with no random_state.
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        held_out = [per_class(cross_fitted(member, X, y, self.n_folds, seed, **rows)) for member in self.pool]
-        members = [fit_routed(clone(member), X, y, **rows) for member in self.pool]
+        held_out = [per_class(cross_fitted(member, X, y, self.n_folds, seed, rows)) for member in self.pool]
+        members = [rows.fit(clone(member), X, y) for member in self.pool]
         points = dense(X)
         views = [(split, points) for split in splits.inner_folds(y, groups, self.n_folds, seed)]
         return self.assemble(members, points, y, np.stack(held_out, axis=1), views)

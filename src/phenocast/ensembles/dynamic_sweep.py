@@ -9,12 +9,13 @@ import numpy as np
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, compact, dense
-from phenocast.base import Classifier, RowData, Sampler, fit_routed, take_rows
+from phenocast._util.rows import RowData
+from phenocast.base import Classifier
 from phenocast.ensembles.dynamic import DynamicEnsemble, mean_auroc
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
-from phenocast.pipeline import fit_steps
+from phenocast.pipeline import exported, fit_steps
 from phenocast.search import Categorical, minimise
 from phenocast.search.candidates import Predictor, configured, fold_predictor
 from phenocast.stats import splits
@@ -91,9 +92,9 @@ class FeatureSweep(Classifier):
         self.n_folds = n_folds
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **rows: Array | None) -> Self:
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         X, y = self._training_data(X, y)
-        rows = {**rows, "groups": groups}
+        rows = self._row_data(X, groups=groups, **given)
         whole = self._ranked(X, y, np.arange(len(y)), rows)
         folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)
         parts = [(split, self._ranked(X, y, split.train, rows)) for split in folds]
@@ -118,8 +119,8 @@ class FeatureSweep(Classifier):
         )
 
     def _ranked(self, X: Matrix, y: Array, train: Array, rows: RowData) -> _Ranked:
-        steps, X_train, y_train, rows = fit_steps(self.steps, X[train], y[train], **take_rows(rows, train))
-        form = chain(*(step.export() for step in steps if not isinstance(step, Sampler)))
+        steps, X_train, y_train, rows = fit_steps(self.steps, X[train], y[train], rows.take(train))
+        form = exported(steps)
         return _Ranked(steps, form, dense(X_train), y_train, rows, dense(form.apply(X)))
 
     def _models(
@@ -131,7 +132,7 @@ class FeatureSweep(Classifier):
             predictors = [ranked.predictor(candidate, count, split.test, y) for split, ranked in parts]
             settings, held_out, score = _grid_search(candidate, predictors, folds, y)
             member = configured(candidate.estimator, settings)
-            members.append(fit_routed(member, whole.X[:, :count], whole.y, **whole.rows))
+            members.append(whole.rows.fit(member, whole.X[:, :count], whole.y))
             records.append(held_out)
             models[name] = Tuned(member.export(), settings, compact(held_out), score)
         views = [(split, ranked.everyone[:, :count]) for split, ranked in parts]

@@ -8,7 +8,8 @@ from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
-from phenocast.base import Classifier, fit_routed, settled
+from phenocast._util.rows import RowData
+from phenocast.base import Classifier, settled
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
@@ -38,7 +39,7 @@ class UndersampledClassifier(Classifier):
         subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         sample = Undersample(self.ratio, self.random_state).resample(X, y)
         sampled = subject[sample.source] if groups is None else np.asarray(groups)[sample.source]
-        self.estimator_ = fit_routed(clone(self.estimator), sample.X, sample.y, groups=sampled)
+        self.estimator_ = RowData(sampled).fit(clone(self.estimator), sample.X, sample.y)
         self.shift_ = _log_odds(y) - _log_odds(sample.y)
         self.form_ = _shifted(self.estimator_.export(), self.shift_)
         self.held_out_ = None

@@ -9,7 +9,7 @@ import pandas as pd
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
 from phenocast._util.parallel import Runner
-from phenocast.base import RowData
+from phenocast._util.rows import RowData
 from phenocast.data.cohort import Cohort
 from phenocast.data.schema import Schema
 from phenocast.evaluation.checkpoints import Checkpoints
@@ -65,9 +65,8 @@ def evaluate(
     _check_folds(cohort, groups, folds)
     schema = Schema.of(cohort)
     batches = None if cohort.batches is None else pd.factorize(cohort.batches, True, use_na_sentinel=False)[0]
-    rows: dict[str, RowData] = {
-        label: {"groups": groups, "batches": batches, **recipe.row_data(cohort)}
-        for label, recipe in recipes.items()
+    rows = {
+        label: RowData(groups, batches, extras=recipe.row_data(cohort)) for label, recipe in recipes.items()
     }
     data = Data(schema.matrix(cohort), cohort.observed, schema, rows)
     fits = [*folds, None] if protocol.refit else list(folds)

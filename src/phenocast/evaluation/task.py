@@ -8,7 +8,8 @@ import numpy as np
 
 from phenocast import explain
 from phenocast._util.arrays import Array, Matrix
-from phenocast.base import RowData, fit_routed, settled, take_rows
+from phenocast._util.rows import RowData
+from phenocast.base import settled
 from phenocast.data.outcome import Outcome
 from phenocast.data.schema import Schema
 from phenocast.ensembles.calibration import fit_calibration
@@ -94,13 +95,13 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
 
 
 def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
-    y, rows = data.outcome.y[positions], take_rows(data.rows[task.label], positions)
+    y, rows = data.outcome.y[positions], data.rows[task.label].take(positions)
     plan = Plan(data.schema, len(y), data.outcome.spec, task.protocol.effort, task.seed)
-    estimator = fit_routed(task.recipe.build(plan), X, y, **rows)
+    estimator = rows.fit(task.recipe.build(plan), X, y)
     held_out = getattr(estimator, "held_out_", None)
     if held_out is None:
-        held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, **rows)
-    calibration = fit_calibration(held_out, y, rows["groups"])
+        held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, rows)
+    calibration = fit_calibration(held_out, y, rows.groups)
     threshold = np.nan
     if plan.outcome.kind == "binary":
         scored = np.isfinite(held_out[:, 0])

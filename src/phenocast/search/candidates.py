@@ -11,14 +11,16 @@ averaged over the folds and join the best settings. A model offers its own as a 
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from inspect import getfullargspec, signature
 from typing import Any
 
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError, suggestion
-from phenocast.base import RowData, Sampler, fit_routed, routed, take_rows
-from phenocast.pipeline import Pipeline, fit_steps
+from phenocast._util.rows import RowData
+from phenocast.pipeline import Pipeline, fit_steps, transformed
+from phenocast.search.scoring import predicted
 from phenocast.stats.splits import Split
 
 Predictor = Callable[[dict[str, Any]], Array]
@@ -48,24 +50,14 @@ def fold_predictor(
     steps = _steps(estimator)
     first = min(_address(steps, name)[0] for name in names)
     front, X_train, y_train, rows = fit_steps(
-        steps[:first], X[split.train], y[split.train], **take_rows(rows, split.train)
+        steps[:first], X[split.train], y[split.train], rows.take(split.train)
     )
-    X_test = X[split.test]
-    for step in front:
-        if not isinstance(step, Sampler):
-            X_test = step.transform(X_test)
+    X_test = transformed(front, X[split.test])
     model = steps[-1] if first == len(steps) - 1 else Pipeline(steps[first:])
-    evaluator = evaluator or getattr(type(model), "evaluator", _refitting)
-    return evaluator(model, X_train, y_train, X_test, y[split.test], **routed(evaluator, rows))
-
-
-def _refitting(
-    model: Any, X_train: Matrix, y_train: Array, X_test: Matrix, y_test: Array, **rows: Array | None
-) -> Predictor:
-    def predict(params: dict[str, Any]) -> Array:
-        return fit_routed(configured(model, params), X_train, y_train, **rows).predict_proba(X_test)
-
-    return predict
+    if evaluator := evaluator or getattr(type(model), "evaluator", None):
+        named = rows.named(None if getfullargspec(evaluator).varkw else signature(evaluator).parameters)
+        return evaluator(model, X_train, y_train, X_test, y[split.test], **named)
+    return lambda params: predicted(rows.fit(configured(model, params), X_train, y_train), X_test)
 
 
 def _steps(estimator: Any) -> list[Any]:

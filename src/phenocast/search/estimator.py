@@ -6,10 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from phenocast._util.arrays import Array, Matrix
-from phenocast.base import Classifier, fit_routed, settled
+from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, Folds, parameters
+from phenocast.base import Wrapper, outputs, settled
 from phenocast.forms.base import Form
 from phenocast.search.candidates import Evaluator, Predictor, configured, fold_predictor
 from phenocast.search.optimisers import Method, minimise
@@ -20,20 +23,22 @@ from phenocast.stats import splits
 _PRUNE_AT = 1.0  # standard errors behind the leader
 
 
-class Search(Classifier):
+@parameters
+class Search(Wrapper):
     """Choose an estimator's settings by cross-validation that keeps subjects whole, then refit it.
 
     Parameters
     ----------
     estimator
-        A classifier, or a `Pipeline`. Its steps and samplers are fitted inside each fold.
+        A model of any kind of outcome, or a `Pipeline`. Its steps and samplers are fitted inside each fold.
     space
         A dimension for each setting. `"max_depth"` belongs to the estimator or a pipeline's last step,
         and `"SMOTE.n_neighbours"` to the step of that class.
-    method, n_trials
-        The optimiser, and how many settings it may try.
+    method, n_trials, n_folds
+        The optimiser, how many settings it may try, and on how many folds.
     scoring
         `"log-loss"`, `"brier"`, `"auroc"`, `"accuracy"`, or a function `(y, probabilities) -> loss`.
+        The first is the only name for other outcomes: squared error, or Cox's partial likelihood.
     evaluator
         A faster way to predict one fold under many settings; see `phenocast.search.candidates`.
     prune
@@ -48,33 +53,23 @@ class Search(Classifier):
         lowest complete loss so far. Empty if the rows allow no split; the space's centre is then used.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        space: Mapping[str, Dimension],
-        method: Method = "bayes",
-        n_trials: int = 30,
-        n_folds: int = 5,
-        scoring: str | Scorer = "log-loss",
-        evaluator: Evaluator | None = None,
-        prune: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.space = space
-        self.method = method
-        self.n_trials = n_trials
-        self.n_folds = n_folds
-        self.scoring = scoring
-        self.evaluator = evaluator
-        self.prune = prune
-        self.random_state = random_state
+    estimator: Any
+    space: Mapping[str, Dimension]
+    method: Method = "bayes"
+    n_trials: Count = 30
+    n_folds: Folds = 5
+    scoring: str | Scorer = "log-loss"
+    evaluator: Evaluator | None = None
+    prune: bool = True
+    random_state: int | None = None
 
-    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **rows: Array | None) -> Self:
+    def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         X, y = self._training_data(X, y)
-        rows = {**rows, "groups": groups}
+        rows = self._row_data(X, groups=groups, **given)
         folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)
         loss = scorer(self.scoring)
+        if self.scoring != "log-loss" and isinstance(self.scoring, str) and not is_classifier(self):
+            raise InputError(f"{self.scoring!r} scores classes only. Give 'log-loss' or a function.")
 
         @cache
         def predictor(fold: int) -> Predictor:
@@ -93,14 +88,16 @@ class Search(Classifier):
         self.trials_ = pd.DataFrame(
             race.trials, columns=["trial", *self.space, "loss", "folds", "pruned", "best"]
         )
-        self.best_estimator_ = fit_routed(configured(self.estimator, self.best_params_), X, y, **rows)
+        self.best_estimator_ = rows.fit(configured(self.estimator, self.best_params_), X, y)
         self.held_out_ = getattr(self.best_estimator_, "held_out_", None)
         return self
 
-    def predict_proba(self, X: Matrix) -> Array:
+    def _wrapped(self) -> Any:
+        return self.estimator
+
+    def _apply(self, X: Matrix) -> Array:
         check_is_fitted(self, "best_estimator_")
-        X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan")
-        return self.best_estimator_.predict_proba(X)
+        return outputs(self.best_estimator_, self._validated(X, reset=False))
 
     def export(self) -> Form:
         check_is_fitted(self, "best_estimator_")

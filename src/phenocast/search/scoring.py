@@ -1,20 +1,31 @@
-"""What a search minimises. Each loss takes class codes and probabilities with one column per class."""
+"""What a search minimises. A scorer takes `y`, and a column per class or per output."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from phenocast._util.arrays import Array
+from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError, suggestion
-from phenocast.stats.losses import LogLoss
+from phenocast.base import outputs
+from phenocast.stats.losses import LogLoss, Loss
 from phenocast.stats.metrics import auroc
 
 Scorer = Callable[[Array, Array], float]
 
 
-def log_loss(y: Array, probabilities: Array) -> float:
-    loss = LogLoss.of(y, n_classes=probabilities.shape[1])
-    return loss.value(loss.scores_of(probabilities)) / len(y)
+def log_loss(y: Array, predicted: Array) -> float:
+    """The mean negative log-likelihood: squared error for a continuous outcome, Cox's for a time."""
+    if y.dtype.kind in "fV":
+        return Loss.of(y).value(predicted) / len(y)
+    loss = LogLoss.of(y, n_classes=predicted.shape[1])
+    return loss.value(loss.scores_of(predicted)) / len(y)
+
+
+def predicted(fitted: Any, X: Matrix) -> Array:
+    """What a scorer takes."""
+    return fitted.predict_proba(X) if is_classifier(fitted) else outputs(fitted, X)
 
 
 def _brier(y: Array, probabilities: Array) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast.search.candidates import fold_predictor
@@ -11,14 +12,15 @@ from phenocast.stats import splits
 
 
 def sensitivity(
-    search: Search, X: Matrix, y: Array, n_values: int = 10, **rows: Array | None
+    search: Search, X: Matrix, y: Array, n_values: int = 10, **given: Array | None
 ) -> pd.DataFrame:
     """Vary one setting at a time over its range, with the others at their best, on the search's own folds.
 
     Give the data that `search` was fitted on. Returns a row for each `setting` and `value`, with the mean
     `loss` over folds and its standard `error`.
     """
-    y = np.unique(y, return_inverse=True)[1]
+    X, y = clone(search)._training_data(X, y)
+    rows = search._row_data(X, **given)
     loss = scorer(search.scoring)
     trials = [
         (name, value)
@@ -26,7 +28,7 @@ def sensitivity(
         for value in {repr(v): v for v in map(axis.value, np.linspace(0, 1, n_values))}.values()
     ]
     records = []
-    for split in splits.inner_folds(y, rows.get("groups"), search.n_folds, search.random_state):
+    for split in splits.inner_folds(y, rows.groups, search.n_folds, search.random_state):
         predict = fold_predictor(search.estimator, search.space, search.evaluator, X, y, split, rows)
         records.append([loss(y[split.test], predict(search.best_params_ | {n: v})) for n, v in trials])
     losses = pd.DataFrame(records, columns=range(len(trials)), dtype=float)

@@ -3,37 +3,36 @@
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_chunked
-from sklearn.utils.validation import check_random_state, check_X_y
+from sklearn.utils.validation import check_random_state
 
 from phenocast._util.arrays import Array, Matrix, dense
-from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, PositiveShare, parameters
 from phenocast.base import Resampled, Sampler
 
 
+@parameters
 class SMOTE(Sampler):
-    """Grow each smaller class to `ratio` times the largest, with points between rows and their neighbours.
+    """Grow the smaller classes with points between rows and their neighbours. The original rows come first.
 
-    The original rows come first. A new row keeps its source's gaps and `categorical` codes. Neighbours are
-    of the same class, so a class of one row is merely copied. imbalanced-learn draws new rows in the same
-    way, but does not tell where they came from.
+    imbalanced-learn draws new rows in the same way, but does not tell where they came from.
+
+    Parameters
+    ----------
+    k_neighbors
+        Neighbours to choose from. They are of the same class, so a class of one row is merely copied.
+    ratio
+        The size to reach, as a share of the largest class.
+    categorical
+        Columns whose codes a new row keeps from its source, as it keeps the gaps.
     """
 
-    def __init__(
-        self,
-        k_neighbors: int = 5,
-        ratio: float = 1.0,
-        categorical: tuple[int, ...] = (),
-        random_state: int | None = None,
-    ) -> None:
-        self.k_neighbors = k_neighbors
-        self.ratio = ratio
-        self.categorical = categorical
-        self.random_state = random_state
+    k_neighbors: Count = 5
+    ratio: PositiveShare = 1.0
+    categorical: tuple[int, ...] = ()
+    random_state: int | None = None
 
     def resample(self, X: Matrix, y: Array) -> Resampled:
-        X, y = _checked(X, y, self.ratio)
-        if self.k_neighbors < 1:
-            raise InputError(f"SMOTE needs k_neighbors of at least 1, not {self.k_neighbors}.")
+        X, y = self._validated(X, y)
         rng = np.random.default_rng(self.random_state)
         classes, counts = np.unique(y, return_counts=True)
         blocks, sources = [X], [np.arange(len(y))]
@@ -62,15 +61,21 @@ class SMOTE(Sampler):
         return origins, rows
 
 
+@parameters
 class Undersample(Sampler):
-    """Drop random rows of the larger classes until the smallest is `ratio` times their size."""
+    """Drop random rows of the larger classes.
 
-    def __init__(self, ratio: float = 1.0, random_state: int | None = None) -> None:
-        self.ratio = ratio
-        self.random_state = random_state
+    Parameters
+    ----------
+    ratio
+        The smallest class's size as a share of theirs, afterwards.
+    """
+
+    ratio: PositiveShare = 1.0
+    random_state: int | None = None
 
     def resample(self, X: Matrix, y: Array) -> Resampled:
-        X, y = _checked(X, y, self.ratio)
+        X, y = self._validated(X, y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         source = np.arange(len(y))
         if counts.max() > (most := round(counts.min() / self.ratio)):
@@ -78,12 +83,6 @@ class Undersample(Sampler):
             members = (np.flatnonzero(codes == code) for code in range(len(counts)))
             source = np.sort(np.concatenate([rng.permutation(rows)[:most] for rows in members]))
         return Resampled(X[source], y[source], source)
-
-
-def _checked(X: Matrix, y: Array, ratio: float) -> tuple[Matrix, Array]:
-    if not 0 < ratio <= 1:
-        raise InputError(f"A sampler's ratio of smaller to larger class must be in (0, 1], not {ratio}.")
-    return check_X_y(X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
 
 
 def _nearest_others(values: Array, rows: Array, k: int) -> Array:

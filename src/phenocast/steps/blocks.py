@@ -24,12 +24,13 @@ class ByBlock(Step):
     def supervised(self) -> bool:  # type: ignore[override]
         return any(step.supervised for step in (*self.abundance, *self.clinical))
 
-    def fit(self, X: Matrix, y: Any = None, **rows: Array | None) -> Self:
+    def fit(self, X: Matrix, y: Any = None, **given: Array | None) -> Self:
         X = self._training_matrix(X)
+        rows = self._row_data(X, **given)
         taxa = Take(np.arange(self.n_abundance), densify=False)
         rest = Take(np.arange(self.n_abundance, X.shape[1]))
-        self.abundance_ = fit_steps(self.abundance, taxa.apply(X), y, **rows)[0]
-        self.clinical_ = fit_steps(self.clinical, rest.apply(X), y, **rows)[0]
+        self.abundance_ = fit_steps(self.abundance, taxa.apply(X), y, rows)[0]
+        self.clinical_ = fit_steps(self.clinical, rest.apply(X), y, rows)[0]
         self.form_ = Beside(
             (
                 chain(taxa, *(step.export() for step in self.abundance_)),

@@ -8,7 +8,8 @@ from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
-from phenocast.base import Step, fit_routed
+from phenocast._util.rows import NO_ROW_DATA, RowData
+from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.forest_bins import Binned
@@ -16,7 +17,7 @@ from phenocast.models.inputs import standardiser
 
 
 def elimination_order(
-    estimator: Any, X: Matrix, y: Array, step: float = 0.1, fewest: int = 1, **rows: Array | None
+    estimator: Any, X: Matrix, y: Array, step: float = 0.1, fewest: int = 1, rows: RowData = NO_ROW_DATA
 ) -> Array:
     """Column positions, best first, so that the first n are what elimination down to n keeps.
 
@@ -24,20 +25,20 @@ def elimination_order(
     below 1, that share of those left. The last round orders the `fewest` that then remain.
     """
     order = np.arange(X.shape[1])
-    for columns, fitted in elimination_rounds(estimator, X, y, step, max(fewest, 1) + 1, **rows):
+    for columns, fitted in elimination_rounds(estimator, X, y, step, max(fewest, 1) + 1, rows):
         order[: len(columns)] = _best_first(columns, fitted)
     return order
 
 
 def elimination_rounds(
-    estimator: Any, X: Matrix, y: Array, step: float, fewest: int, **rows: Array | None
+    estimator: Any, X: Matrix, y: Array, step: float, fewest: int, rows: RowData
 ) -> Iterator[tuple[Array, Any]]:
     """Each round's columns with the estimator fitted on them, while at least `fewest` are left."""
     columns = np.arange(X.shape[1])
     binned = Binned.of(X) if isinstance(estimator, ForestClassifier) else None  # once for all rounds
     while len(columns) >= fewest:
         left = X[:, columns] if binned is None else binned.take(columns)
-        fitted = fit_routed(clone(estimator), left, y, **rows)
+        fitted = rows.fit(clone(estimator), left, y)
         yield columns, fitted
         n_dropped = max(1, int(step * len(columns) if step < 1 else step))
         columns = np.sort(_best_first(columns, fitted)[:-n_dropped])
@@ -68,12 +69,13 @@ class ConsensusSelector(Step):
         self.n_features = n_features
         self.step = step
 
-    def fit(self, X: Matrix, y: Array, **rows: Array | None) -> Self:
+    def fit(self, X: Matrix, y: Array, **given: Array | None) -> Self:
         if not self.estimators or self.n_features < 1:
             raise InputError("A consensus needs at least one estimator, and n_features of at least 1.")
         X = self._training_matrix(X)
+        rows = self._row_data(X, **given)
         centred = standardiser(X, rescale=False).apply(X).astype(np.float32, order="F")
-        orders = [elimination_order(each, centred, y, self.step, 1, **rows) for each in self.estimators]
+        orders = [elimination_order(each, centred, y, self.step, 1, rows) for each in self.estimators]
         self.ranks_ = np.argsort(orders, axis=1) + 1
         self.kept_ = np.lexsort((self.ranks_.sum(axis=0), self.ranks_.max(axis=0)))[: self.n_features]
         self.form_ = Take(self.kept_)

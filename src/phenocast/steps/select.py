@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.rows import RowData
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.models.inputs import standardiser
@@ -78,7 +79,9 @@ class RecursiveElimination(Step):
         losses = pd.DataFrame([self._losses(X, y, groups, split) for split in folds], dtype=float)
         self.curve_ = pd.DataFrame({"loss": losses.mean(), "standard_error": losses.sem()}).sort_index()
         count = self.n_features or (int(self.curve_["loss"].idxmin()) if folds else X.shape[1])
-        self.kept_ = np.sort(elimination_order(self.estimator, X, y, self.step, count, groups=groups)[:count])
+        self.kept_ = np.sort(
+            elimination_order(self.estimator, X, y, self.step, count, RowData(groups))[:count]
+        )
         self.form_ = Take(self.kept_)
         return self
 
@@ -87,11 +90,10 @@ class RecursiveElimination(Step):
 
     def _losses(self, X: Matrix, y: Array, groups: Array | None, split: splits.Split) -> dict[int, float]:
         train, test = split
-        subjects = None if groups is None else np.asarray(groups)[train]
         held = X[test]
         return {
             len(columns): log_loss(y[test], fitted.predict_proba(held[:, columns]))
             for columns, fitted in elimination_rounds(
-                self.estimator, X[train], y[train], self.step, 1, groups=subjects
+                self.estimator, X[train], y[train], self.step, 1, RowData(groups).take(train)
             )
         }

@@ -6,8 +6,9 @@ import pytest
 from scipy import sparse
 
 from phenocast._util.errors import InputError
-from phenocast.base import fit_routed
+from phenocast._util.rows import RowData
 from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.evaluation.folds import cross_validation
 from phenocast.evaluation.loop import evaluate
@@ -30,8 +31,7 @@ def simulated(depths=10_000, n=90, units="counts"):
         Abundance(sparse.csr_array(counts, dtype=float), names, tuple(f"Bacteria;{x}" for x in names), units),
         pd.DataFrame(index=range(n)),
         pd.DataFrame({"site": np.resize(["gum", "saliva"], n)}),
-        y,
-        ("control", "case"),
+        Classes.of(y, ("control", "case")),
     )
 
 
@@ -42,8 +42,8 @@ def quick(**settings):
 def fitted(cohort, **settings):
     recipe, schema = quick(**settings), Schema.of(cohort)
     X = schema.matrix(cohort)
-    model = recipe.build(Plan(schema, len(cohort), 2, "quick"))
-    return fit_routed(model, X, cohort.y, groups=cohort.groups, **recipe.row_data(cohort)), X
+    model = recipe.build(Plan(schema, len(cohort), effort="quick"))
+    return RowData(cohort.groups, extras=recipe.row_data(cohort)).fit(model, X, cohort.y), X
 
 
 def test_shallow_samples_are_scored_but_teach_nothing():
@@ -91,7 +91,7 @@ def test_settings_are_checked():
     with pytest.raises(InputError, match="Did you mean 'site'"):
         quick(strata="sites").row_data(simulated())
     with pytest.raises(InputError, match="CutMix"):
-        quick(strata="site", balance="none").check(Plan(Schema(), 90, 2))
+        quick(strata="site", balance="none").check(Plan(Schema(), 90))
 
 
 def test_a_class_of_one_subject_still_gives_a_model():

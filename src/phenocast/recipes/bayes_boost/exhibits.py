@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, compact
+from phenocast._util.rows import RowData
 from phenocast.data.exhibits import Exhibit
 from phenocast.forms.compose import chain
 from phenocast.forms.trees import LEAF, Trees
@@ -117,7 +118,7 @@ def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
         return None
     train, test = folds[0]
     *front, search = fitted.estimator.steps
-    steps, X_train, y_train, _ = fit_steps(front, X[train], y[train], groups=groups[train])
+    steps, X_train, y_train, _ = fit_steps(front, X[train], y[train], RowData(groups[train]))
     X_test = chain(*(step.export() for step in steps)).apply(X[test])
     rows = []
     for method in dict.fromkeys(("bayes", "random", "grid", search.method)):

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
-from phenocast.base import Classifier, take_rows
+from phenocast._util.rows import RowData
+from phenocast.base import Classifier
 from phenocast.ensembles.dynamic_sweep import FeatureSweep
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
@@ -69,7 +70,8 @@ class EpheclassClassifier(Classifier):
         clr = CLR(self.pseudocount_)
         transform = clr if n_taxa == shares.shape[1] else ByBlock(n_taxa, [clr])
         sweep = clone(self.sweep).set_params(steps=[*samplers, transform, *self.sweep.steps])
-        self.sweep_ = sweep.fit(shares, y[deep], **take_rows({"groups": groups, "strata": strata}, deep))
+        rows = RowData(groups, extras={} if strata is None else {"strata": strata})
+        self.sweep_ = rows.take(deep).fit(sweep, shares, y[deep])
         self.columns_ = _input_columns(chain(self.prepared_, sweep.ranking_), X.shape[1])
         self.held_out_ = np.full((len(y), sweep.held_out_.shape[1]), np.nan)
         self.held_out_[deep] = sweep.held_out_
