@@ -6,38 +6,27 @@ from typing import Literal
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, compact, dense, per_class
-from phenocast._util.jit import kernel
 from phenocast.forms.base import Form
 
 Rule = Literal["des-p", "knora-e", "knora-u"]
 Voting = Literal["soft", "hard"]
+_BLOCK_CELLS = 2**18
 
 
 def nearest(X: Matrix, points: Array, k: int) -> tuple[Array, Array]:
     """Positions and Euclidean distances of each row's `k` nearest points, nearest and then earliest first."""
-    return _nearest(np.ascontiguousarray(dense(X)), dense(points).T.copy(), min(k, len(points)))
+    from scipy.spatial.distance import cdist
 
-
-@kernel
-def _nearest(X: Array, columns: Array, k: int) -> tuple[Array, Array]:
-    """Sums each distance in one order, so that ties fall the same way whatever rows are scored together."""
-    positions = np.zeros((len(X), k), dtype=np.intp)
-    least = np.full((len(X), k), np.inf)
-    squares = np.empty(columns.shape[1])
-    for i in range(len(X)):
-        squares[:] = 0.0
-        for j in range(len(columns)):
-            value, column = X[i, j], columns[j]
-            for point in range(len(squares)):
-                squares[point] += (value - column[point]) ** 2
-        for point in range(len(squares)):
-            place = k - 1
-            if squares[point] < least[i, place]:
-                while place and squares[point] < least[i, place - 1]:
-                    least[i, place], positions[i, place] = least[i, place - 1], positions[i, place - 1]
-                    place -= 1
-                least[i, place], positions[i, place] = squares[point], point
-    return positions, np.sqrt(least)
+    points, k, found = dense(points), min(k, len(points)), []
+    for block in np.array_split(dense(X), 1 + X.shape[0] * len(points) // _BLOCK_CELLS):
+        # Unlike a matrix product, cdist breaks ties the same way whatever rows are scored together.
+        squares = np.fmin(cdist(block, points, "sqeuclidean"), np.inf)
+        rows, near = np.nonzero(squares <= np.partition(squares, k - 1)[:, k - 1, None])
+        ranked = near[np.lexsort((squares[rows, near], rows))]
+        first = ranked[np.searchsorted(rows, np.arange(len(block)))[:, None] + np.arange(k)]
+        found.append((first, np.sqrt(np.take_along_axis(squares, first, axis=1))))
+    positions, distances = map(np.vstack, zip(*found, strict=True))
+    return positions, distances
 
 
 @dataclass(frozen=True, eq=False)
