@@ -1,4 +1,5 @@
 import csv
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from phenocast._util.errors import InputError
-from phenocast.io import cells, checksum, describe, read_cohort, scan
+from phenocast.io import cells, checksum, describe, read_cohort
 from phenocast.io.lineages import normalised
 from phenocast.io.matrix import read_counts
 from phenocast.io.tables import Source, read_table
@@ -39,8 +40,8 @@ WRITERS = {
 
 @pytest.fixture(params=["general", "fast"])
 def either_parser(request, monkeypatch):
-    if request.param == "fast":
-        monkeypatch.setattr(cells, "_SMALL_BYTES", 0)
+    if request.param == "general":
+        monkeypatch.setattr(cells, "_text_blocks", Mock(side_effect=cells._Irregular))
 
 
 @pytest.mark.parametrize("way", WRITERS)
@@ -76,8 +77,7 @@ def test_the_fast_path_reads_the_very_numbers_that_python_does(values, style, qu
     text = table.to_csv(index_label="feature_id", float_format=style, quoting=quoting)
     found = read_table(Source("t.csv", text.encode()))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scan, "_BLOCK_CELLS", block)
-        patch.setattr(cells, "_SMALL_BYTES", 0)
+        patch.setattr(cells, "_BLOCK_BYTES", block)
         read = read_counts(found)
     expected = [[float(cell) for cell in row[1:]] for row in csv.reader(text.splitlines()[1:])]
     np.testing.assert_array_equal(read.values.toarray(), expected)

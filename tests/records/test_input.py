@@ -1,21 +1,19 @@
 """Mess is counted, words are understood, and bad input is refused with its cause."""
 
-import csv
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from phenocast._util.errors import InputError
 from phenocast.cli import main
 from phenocast.io.attrition import earlier_flow
+from phenocast.io.tables import to_dates
+from phenocast.io.tables.dates import BAD_DAY, EPOCH, NO_DAY
 from phenocast.records import build_visits, load_task, vocabulary
-from phenocast.records.cells import BAD_DAY, EPOCH, NO_DAY, Batch, Calendar, numbers
-from phenocast.records.writing import table_writer
+from phenocast.records.cells import Batch, Calendar, numbers
 from tests.records.people import enrolled, on, save_flat
 
 TASK = load_task()
@@ -142,6 +140,12 @@ def test_dates():
         days("2/3/2015", "4/5/2015")
 
 
+@pytest.mark.parametrize("cell", ["25/03/55", "25.03.55", "25-Mar-55"])
+def test_a_two_digit_year_is_the_same_in_records_and_tables(cell):
+    assert days(cell) == days("1955-03-25")
+    assert to_dates(pd.Series([cell])).tolist() == [pd.Timestamp("1955-03-25")]
+
+
 def test_a_database_null_is_no_date_and_not_a_bad_one():
     assert days("\\N", "not recorded", "#N/A", "none") == days("") * 4
 
@@ -173,7 +177,7 @@ def test_bad_records_are_refused_and_leave_the_old_table(records, tmp_path, file
     out = tmp_path / "visits.csv"
     out.write_text("earlier")
     with pytest.raises(InputError, match=message):
-        build_visits(records, out=out)
+        build_visits(records, out=out, overwrite=True)
     assert out.read_text() == "earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["records", "visits.csv"]
 
@@ -188,7 +192,7 @@ def test_a_table_that_loses_every_row_for_several_reasons_is_refused(records):
 
 def test_the_records_are_never_overwritten(records):
     with pytest.raises(InputError, match="records' own files"):
-        build_visits(records, out=records / "encounters.csv")
+        build_visits(records, out=records / "encounters.csv", overwrite=True)
     assert (records / "encounters.csv").read_text().startswith("patient_id,date,type")
 
 
@@ -230,20 +234,3 @@ def test_the_command_writes_the_table_and_its_attrition(records, tmp_path, capsy
     assert "Visits with the outcome: 1 (50.0%)" in capsys.readouterr().out
     assert earlier_flow(out, 2)[0] == ("In the records (2 patients)", 5)
     assert earlier_flow(out, 3) == ()
-
-
-@given(st.lists(st.tuples(st.text('ab,"\n é7', min_size=1), st.none() | st.floats(-9e8, 9e8)), min_size=1))
-def test_csv_holds_any_text_and_number(tmp_path_factory, rows):
-    path = tmp_path_factory.mktemp("csv") / "table.csv"
-    texts, values = zip(*rows, strict=True)
-    with table_writer(path) as write:
-        write(pa.table({"text": texts, "value": pa.array(values, pa.float64())}))
-    with path.open(encoding="utf-8", newline="") as file:
-        read = [(text, float(value) if value else None) for text, value in list(csv.reader(file))[1:]]
-    assert read == [(text, value and pytest.approx(value, abs=1e-6, rel=0)) for text, value in rows]
-
-
-def test_csv_text_is_no_formula(tmp_path):
-    with table_writer(tmp_path / "ids.csv") as write:
-        write(pa.table({"id": ["=1+1", "-12", "-cmd"]}))
-    assert (tmp_path / "ids.csv").read_text().split() == ["id", "'=1+1", "-12", "'-cmd"]

@@ -19,8 +19,8 @@ from phenocast.data.findings import Finding
 from phenocast.data.schema import Schema
 from phenocast.evaluation.assessment import Assessment
 from phenocast.io.model_file import save_model
+from phenocast.io.tables.writing import write_table
 from phenocast.report.content import ReportContent
-from phenocast.report.tables import write_csv
 
 log = logging.getLogger("phenocast")
 _FORMAT = 1
@@ -59,8 +59,8 @@ class Study:
 
     def write(self, empty_folder: Path) -> None:
         """The unguarded half of `save`."""
-        write_csv(self.predictions, empty_folder / "predictions.csv")
-        write_csv(self.importance, empty_folder / "importance.csv")
+        write_table(self.predictions, empty_folder / "predictions.csv")
+        write_table(self.importance, empty_folder / "importance.csv")
         config = yaml.safe_dump(dict(self._content.config), sort_keys=False, allow_unicode=True)
         (empty_folder / "config.yaml").write_text(config, encoding="utf-8")
         if self.model:

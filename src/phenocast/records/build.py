@@ -19,6 +19,7 @@ from phenocast._util.files import outputs, require_replaceable
 from phenocast._util.parallel import Runner
 from phenocast._util.signals import unwinding_on_termination
 from phenocast.io.attrition import attrition_path
+from phenocast.io.tables.writing import table_writer, write_table
 from phenocast.records.database import database
 from phenocast.records.events import Events
 from phenocast.records.folder import open_folder
@@ -26,7 +27,6 @@ from phenocast.records.layouts import read_layout
 from phenocast.records.rows import Rows, Rules, rows_of
 from phenocast.records.tally import NO_SUPPLY, NOT_NEEDED
 from phenocast.records.task import Task, load_task
-from phenocast.records.writing import table_writer
 
 log = logging.getLogger("phenocast")
 
@@ -98,7 +98,7 @@ def build_visits(
         folder = stack.enter_context(open_folder(records))
         connection = stack.enter_context(database())
         drafts = stack.enter_context(outputs(files, "visits", overwrite))
-        write = stack.enter_context(table_writer(drafts[0])) if path else pieces.append
+        write = stack.enter_context(table_writer(drafts[0], decimals=6)) if path else pieces.append
         layout, batches = read_layout(folder, task, connection)
         with closing(batches):
             events = Events(connection, task, batches, folder.name, end)
@@ -113,8 +113,7 @@ def build_visits(
         flow = pd.DataFrame(counts, columns=["patients", "visits"])
         flow.insert(0, "stage", ["In the records", *rules.criteria])
         if path:
-            with table_writer(drafts[1]) as write_flow:
-                write_flow(pa.Table.from_pandas(flow, preserve_index=False))
+            write_table(flow, drafts[1])
 
     warnings = tuple(_warnings(events, task, flow))
     for warning in warnings:

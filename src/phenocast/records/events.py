@@ -13,25 +13,14 @@ import pyarrow.compute as pc
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
+from phenocast.io.tables.dates import EPOCH, FIRST_DAY, LAST_DAY, NO_DAY
 from phenocast.records import vocabulary
-from phenocast.records.cells import (
-    EPOCH,
-    FIRST_DAY,
-    LAST_DAY,
-    NO_DAY,
-    Batch,
-    Calendar,
-    as_text,
-    distinct,
-    meanings,
-    numbers,
-)
+from phenocast.records.cells import Batch, Calendar, as_text, distinct, meanings, numbers
 from phenocast.records.database import Connection
 from phenocast.records.patients import DATES, read_patients
 from phenocast.records.rows import Part
 from phenocast.records.tally import LATE, NO_SUPPLY, NOT_NEEDED, Sieve, Tally
 from phenocast.records.task import Task
-from phenocast.records.writing import LARGEST
 
 # `type`, `codes` and `drugs` hold a bit for each type or set. `lab` is a position in the task's labs.
 TABLES = {
@@ -41,6 +30,7 @@ TABLES = {
     "labs": "lab SMALLINT, value DOUBLE",
 }
 _ENCOUNTER_WEIGHT = 8  # an encounter may become a whole row of the table, and so needs more memory
+_LARGEST = 1e9  # no test has larger results, and running sums would lose the small ones
 _TEXTS = ("patient_id", "sex", "race")
 _SPAN = LAST_DAY + 1 - FIRST_DAY
 
@@ -161,7 +151,7 @@ class Events:
         labs = np.array(list(map(self._vocabulary.lab, tests)), dtype=np.int16)
         factor = np.array(list(map(self._vocabulary.factor, tests, units, strict=True))).take(positions)
         ranges = np.array([*(lab.range for lab in self._task.predictors.labs.values()), (0, 0)])
-        ranges = ranges.clip(1 - LARGEST, LARGEST - 1)
+        ranges = ranges.clip(-_LARGEST, _LARGEST)
         lab, stated = labs.take(positions), numbers(batch, "value")
         value = stated * factor
         sieve.drop(np.array([not test for test in tests]).take(positions), "no test")

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
+from phenocast.io.tables.dates import BAD_DAY, NO_DAY
 from phenocast.records import vocabulary
-from phenocast.records.cells import BAD_DAY, NO_DAY, Batch, Calendar, as_text, meanings, numbers
+from phenocast.records.cells import Batch, Calendar, as_text, meanings, numbers
 from phenocast.records.tally import Sieve, Tally
 
 DATES = ("birth", "death", "last_contact")

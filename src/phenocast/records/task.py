@@ -10,12 +10,12 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from phenocast._util.errors import InputError, suggestion
+from phenocast.io.tables.dates import DateOrder
 
 BUILT_IN = Path(__file__).parent / "tasks"
 MOST_SETS = 62  # membership of the code sets, or of the drug sets, is kept in the bits of one integer
 
 EncounterType = Literal["outpatient", "inpatient", "emergency", "observation"]
-DateOrder = Literal["day-first", "month-first"]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"\w")]
 Days = Annotated[int, Field(ge=0, le=50_000)]

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
 from phenocast._util.files import outputs
-from phenocast.records.writing import table_writer
+from phenocast.io.tables.writing import table_writer
 
 FIRST_DAY, LAST_DAY = (np.datetime64(day).astype(int) for day in ("2007-01-01", "2018-12-31"))
 TABLES = ("patients", "encounters", "diagnoses", "medications", "labs")
@@ -84,7 +84,8 @@ def simulate_records(
     out = Path(out)
     paths = [out / f"{name}.{file_format}" for name in TABLES]
     with outputs(paths, "simulate", overwrite) as drafts, ExitStack() as files:
-        writers = dict(zip(TABLES, map(files.enter_context, map(table_writer, drafts)), strict=True))
+        opened = (files.enter_context(table_writer(draft, decimals=6)) for draft in drafts)
+        writers = dict(zip(TABLES, opened, strict=True))
         for first in range(0, n_patients, PATIENTS_AT_ONCE):
             rng = np.random.default_rng([seed, first])
             numbers = np.arange(first, min(first + PATIENTS_AT_ONCE, n_patients)) + 1

@@ -59,6 +59,9 @@ def test_words_are_reported_as_unread():
         ["31/01/2024", "01/02/2024"],
         ["1/31/2024", "2/1/2024"],
         ["31.01.2024", "01.02.2024"],
+        ["31.01.24", "01.02.24"],
+        ["31st January 2024", "1-Feb-24"],
+        ["1/30/2024 7:00 PM -0500", "2/1/2024 12:00:00 AM"],
         ["31 Jan 2024", "Feb 1, 2024"],
         ["2024-01-31T01:00:00+01:00", "2024-02-01 00:00"],
         ["45322", "45323"],
@@ -67,6 +70,12 @@ def test_words_are_reported_as_unread():
 def test_dates_as_people_write_them(cells):
     dates = to_dates(column(*cells, "NA", name="visit date"))
     assert dates.tolist() == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01"), pd.NaT]
+
+
+def test_the_century_of_a_two_digit_year_does_not_depend_on_the_clock():
+    cells = ["25/03/05", "25/03/31", "25/03/55"]
+    assert to_dates(column(*cells)).dt.year.tolist() == [2005, 2031, 1955]
+    assert to_dates(column(*cells, name="DOB")).dt.year.tolist() == [2005, 1931, 1955]
 
 
 def test_unclear_dates_are_refused_and_other_text_is_no_date():

@@ -146,7 +146,16 @@ def test_a_broken_table_is_refused_with_its_cause(content, cause):
         cells_of(content)
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, lambda data: zipped(t=data)])
+@pytest.mark.parametrize(
+    "pack",
+    [
+        gzip.compress,
+        bz2.compress,
+        lambda data: bz2.compress(data, 1),
+        lzma.compress,
+        lambda data: zipped(t=data),
+    ],
+)
 def test_compression_is_recognised_by_content(tmp_path, pack):
     (tmp_path / "table").write_bytes(pack(CLEAN.encode()))
     assert read_table(open_source(tmp_path / "table")).cells.to_numpy().tolist() == ROWS

@@ -2,11 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from typing import IO
 
 import charset_normalizer
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -18,6 +20,8 @@ HEAD_ROWS = 60
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 100_000  # wide tables need few rows to show their layout
 _FEWEST_HEAD_ROWS = 6
+_LONGEST_ROW = 64 << 20
+_MOST_LINES_IN_A_CELL = 1000
 _QUOTED_OR_LINEAGE = re.compile(r'"[^"]*"|;(?= ?\w{0,3}__)')
 
 
@@ -55,24 +59,14 @@ class Delimited:
         `width` counts the header's columns, and `usual` those of most rows.
         """
         check_cells(self.name, self.data.count(b"\n") * width)
-        if self.separator == " " or f'{self.separator} "'.encode() in self.data:
+        body = memoryview(self.data)[self.start :]
+        columns = tidy_columns(self, body, usual, list(range(usual)), pa.large_string())
+        if columns is None:
             return self._uneven_columns(width, usual)
-        names = list(map(str, range(usual)))
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self.data)[self.start :]),
-                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
-                arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-                ),
-            )
-        except pa.ArrowInvalid:
-            return self._uneven_columns(width, usual)
-        if self.data.count(b'"') % 2 and table.num_rows and "\n" in table.columns[-1][-1].as_py():
+        if len(columns[-1]) and "\n" in columns[-1][-1].as_py() and self.data.count(b'"') % 2:
             raise self._open_quote(self.data.rfind(b'"'))
-        absent = pa.chunked_array([pa.nulls(table.num_rows, pa.large_string())])
-        return table.columns + [absent] * (width - usual), 0
+        absent = pa.chunked_array([pa.nulls(len(columns[0]), pa.large_string())])
+        return columns + [absent] * (width - usual), 0
 
     def _uneven_columns(self, width: int, usual: int) -> tuple[list[pa.ChunkedArray], int]:
         kept, short, start = [], 0, self.start
@@ -105,6 +99,43 @@ class Delimited:
             f"{self.name} has a quotation mark that is never closed, at or before line "
             f"{self._line(offset)}. Close it or remove it."
         )
+
+
+def tidy_columns(
+    layout: Delimited, rows: Buffer, width: int, wanted: list[int], kind: pa.DataType, is_quoted: bool = True
+) -> list[pa.ChunkedArray] | None:
+    """Some columns of rows that are written like `layout`, or None if they are uneven or not UTF-8."""
+    if layout.separator == " " or f'{layout.separator} "'.encode() in layout.data:
+        return None
+    names, data = list(map(str, range(width))), pa.py_buffer(rows)
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _LONGEST_ROW),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator, quote_char=is_quoted and '"', newlines_in_values=True
+            ),
+            arrow_csv.ConvertOptions(
+                include_columns=[names[i] for i in wanted], column_types=dict.fromkeys(names, kind)
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return list(table.columns)
+
+
+def whole_rows(stream: IO[bytes], name: str, size: int) -> Iterator[bytes]:
+    """Runs of whole rows, of about `size` bytes each. A line break inside quotes ends no row."""
+    while block := stream.read(size):
+        lines = [block]
+        quotes = np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) if b'"' in block else 0
+        for _ in range(_MOST_LINES_IN_A_CELL):
+            lines.append(line := stream.readline(_LONGEST_ROW))
+            if len(line) == _LONGEST_ROW:
+                raise InputError(f"{name} has a line of over {_LONGEST_ROW >> 20} MiB. Export it again.")
+            if (quotes := quotes + line.count(b'"')) % 2 == 0:
+                break
+        yield b"".join(lines)
 
 
 def open_delimited(source: Source) -> Delimited:
@@ -141,16 +172,14 @@ def _separator(name: str, data: bytes) -> str:
     rows = [row for row in text.split("\n") if row.strip()]
     if not rows:
         raise InputError(f"{name} is empty. Export it again.")
-    # Body rows are those richest in separators. Each shows the sniffer only which marks it holds,
-    # because lineages and free text make the counts uneven.
+    # Body rows are those richest in separators. Lineages and free text make the counts uneven, so what
+    # tells is whether nearly all of them hold a mark.
     rows.sort(key=lambda row: -sum(map(row.count, "\t;,")))
     body = rows[: (len(rows) + 1) // 2]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", *sorted(";,", key=lambda mark: -"".join(body).count(mark)), "|", " "]
-    sample = "\n".join("x" + "".join(mark for mark in sniffer.preferred if mark in row) for row in body)
-    try:
-        return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
-    except csv.Error:
+    marks = ["\t", *sorted(";,", key=lambda mark: -"".join(body).count(mark)), "|", " "]
+    shares = {mark: sum(mark in row for row in body) / len(body) for mark in marks}
+    if max(shares.values()) < 0.9:
         raise InputError(
             f"{name} is not a table: no tab, comma or semicolon separates its columns. Save it as CSV."
-        ) from None
+        )
+    return max(marks, key=shares.__getitem__)

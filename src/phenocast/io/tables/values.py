@@ -1,4 +1,4 @@
-"""Text cells as labels, numbers and dates."""
+"""Text cells as labels and numbers."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _PLACEHOLDER = (
     r"|not[ _](collected|provided|applicable|available|recorded|reported)|restricted access|missing(:.*)?)$"
 )
 # "None" and "-" are real levels of a category, but no number.
-_NO_NUMBER = re.compile(r"none|nd|n\.d\.|[-–—.]+|[+-]?inf(inity)?", re.I)
+_NO_NUMBER = re.compile(r"none|unk|declined|nd|n\.d\.|[-–—.]+|[+-]?inf(inity)?", re.I)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.I)
 _NUMERIC = re.compile(r"[<>≤≥]?=? ?[+\-−]?[.,]?\d[\d.,\xa0\u202f]*(e[+-]?\d+)?", re.I)
 _LIMIT = re.compile(r"^[<>≤≥]=?\s*")
@@ -25,16 +25,15 @@ _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(\D|$))")
 _NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([.,]\d*)?") for mark in ".,"}
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_DATE_LIKE = re.compile(r"\d[-/.]\d+[-/.]\d|\d.?[A-Za-z]{3}.*\d\d|[A-Za-z]{3}.? \d+,? \d{4}")
-_TIME = r"([ T]+\d{1,2}:\d\d.*)?"
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
-_YEAR_LAST = rf"\d{{1,2}}([-/]\d{{1,2}}[-/](\d\d|\d{{4}})|\.\d{{1,2}}\.\d{{4}}){_TIME}"
-_MONTH_NAMED = rf"(?i)(\d{{1,2}}[- ]?{_MONTH}[- ,]*\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}){_TIME}"
 
 
 def is_placeholder(cell: str) -> bool:
     return re.match(_PLACEHOLDER, cell) is not None
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell that should hold a number or a date says that there is none."""
+    return not cell or is_placeholder(cell) or _NO_NUMBER.fullmatch(cell) is not None
 
 
 def looks_numeric(cell: str) -> bool:
@@ -59,13 +58,13 @@ def as_text(values: pd.Series) -> pd.Series:
     text = values.astype("str")
     if values.dtype.kind == "f":
         text = text.str.removesuffix(".0")
-    cells = trimmed(_arrow(text))
+    cells = trimmed(arrow_text(text))
     return pd.Series(cells, index=values.index, name=values.name, dtype="str")
 
 
 def without_placeholders(text: pd.Series) -> pd.Series:
     """Text with "NA", "?", "not collected" and the like made missing."""
-    distinct = _arrow(text).unique()
+    distinct = arrow_text(text).unique()
     placeholders = distinct.filter(pc.match_substring_regex(distinct, _PLACEHOLDER)).to_pylist()
     return text.mask(text.isin(placeholders)) if placeholders else text
 
@@ -95,10 +94,10 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
         return _finite(values.to_numpy(dtype=np.float64, na_value=np.nan)), none_unread
     if values.dtype.kind == "M":
         return np.full(len(values), np.nan), values.notna().to_numpy()
-    if (plain := plain_numbers(_arrow(values), decimal)) is not None:
+    if (plain := _plain_numbers(arrow_text(values), decimal)) is not None:
         return plain, none_unread
     codes, distinct = pd.factorize(values)
-    cells = ["none" if is_placeholder(cell) else _bare_number(cell) for cell in distinct.tolist()]
+    cells = ["none" if is_blank(cell) else _bare_number(cell) for cell in map(str.strip, distinct.tolist())]
     mark = decimal_mark(cells) or decimal
     if mark is None and (unclear := _unclear(cells)):
         raise InputError(
@@ -110,8 +109,10 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
     return _finite(numbers)[codes], unread[codes]
 
 
-def plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Array | None:
+def _plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Array | None:
     """The values of cells that are all ordinary numbers whatever the decimal mark, or else None."""
+    if decimal == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
+        cells, decimal = pc.replace_substring(cells, ",", "."), "."
     try:
         pc.cast(cells[:100], pa.float64())  # a failing cast still reads to the end
         numbers = _finite(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
@@ -120,43 +121,6 @@ def plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Arr
     if decimal == "." or not pc.any(pointed := pc.match_substring(cells, ".")).as_py():
         return numbers
     return numbers if decimal_mark(cells.filter(pointed)[:100].to_pylist()) == "." else None
-
-
-def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
-    """The dates of a column that holds dates, or else None. Times with a zone are taken to UTC."""
-    if values.dtype.kind == "M":
-        return pd.to_datetime(values, utc=True).dt.tz_localize(None)
-    if (
-        re.search(r"(?i)(^|[\W_])date($|[\W_])", str(values.name))
-        and (serial := _serial_dates(values)) is not None
-    ):
-        return serial
-    if values.dtype.kind in "iufb" or not any(
-        map(_DATE_LIKE.search, _arrow(values).unique().drop_null()[:20].to_pylist())
-    ):
-        return None
-    codes, found = pd.factorize(without_placeholders(values))
-    distinct = pd.Series(found)
-    year_first, year_last, named = (
-        distinct.str.fullmatch(p) for p in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED)
-    )
-    if distinct.empty or (year_first | year_last | named).mean() < 0.8:
-        return None
-    parts = [pd.to_datetime(distinct[year_first], format="ISO8601", errors="coerce", utc=True)]
-    if (rest := distinct[year_last | named]).size:
-        day_first = _is_day_first(distinct[year_last], where)
-        parts.append(pd.to_datetime(rest, format="mixed", dayfirst=day_first, errors="coerce", utc=True))
-    dates = pd.concat([part.dt.tz_localize(None).dt.as_unit("us") for part in parts])
-    return dates.reindex(codes).set_axis(values.index)
-
-
-def _serial_dates(values: pd.Series) -> pd.Series | None:
-    """The day numbers that spreadsheets show in place of dates between 1982 and 2064."""
-    days, unread = to_numbers(values)
-    known = days[np.isfinite(days)]
-    if unread.any() or not len(known) or known.min() < 30_000 or known.max() > 60_000:
-        return None
-    return pd.Series(pd.to_datetime(days, unit="D", origin="1899-12-30"), values.index).dt.as_unit("us")
 
 
 def _unclear(cells: list[str]) -> str | None:
@@ -169,22 +133,7 @@ def _unclear(cells: list[str]) -> str | None:
     )
 
 
-def _is_day_first(dates: pd.Series, where: str) -> bool:
-    if dates.empty:
-        return True
-    first, second = dates.str.extract(r"(\d+)\D(\d+)").astype(int).to_numpy().T
-    days_first, days_second = (first > 12).any(), (second > 12).any()
-    if days_first != days_second:
-        return bool(days_first)
-    if not days_first and ((first == second).all() or dates.str.match(r"\d+\.").all()):
-        return True
-    raise InputError(
-        f"{where} holds dates such as {dates.iloc[0]!r} that do not show whether the day or the month "
-        "comes first. Save them as year-month-day, such as 2024-01-31."
-    )
-
-
-def _arrow(text: pd.Series) -> pa.ChunkedArray:
+def arrow_text(text: pd.Series) -> pa.ChunkedArray:
     cells = pa.array(text, pa.large_string(), from_pandas=True)
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 

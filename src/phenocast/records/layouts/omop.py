@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from phenocast.records.cells import EPOCH, FIRST_DAY, Batch, Batches, Calendar, as_text, distinct, reworded
+from phenocast.io.tables.dates import EPOCH, FIRST_DAY
+from phenocast.records.cells import Batch, Batches, Calendar, as_text, distinct, reworded
 from phenocast.records.database import Connection
 from phenocast.records.folder import Folder
 from phenocast.records.task import Task
