@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from phenocast._util.errors import InputError
-from phenocast.records import build, build_visits, folder
+from phenocast.io.tables import batches
+from phenocast.records import build, build_visits
 from tests.records.people import frames, random_people, save_flat, save_meds, save_omop
 
 PEOPLE = random_people(7, 80)
@@ -66,7 +67,7 @@ SAVED_AS = {
 def test_files_as_people_save_them(tmp_path, plain, monkeypatch, style, streamed):
     if streamed:
         for name, size in (("HEAD_BYTES", 3000), ("_LAYOUT_BYTES", 1500), ("_BLOCK_BYTES", 9000)):
-            monkeypatch.setattr(folder, name, size)
+            monkeypatch.setattr(batches, name, size)
     for name, frame in frames(PEOPLE).items():
         frame = frame.astype(dict.fromkeys(frame.filter(like="date"), "datetime64[s]"))
         frame = frame.assign(note=["two\nlines, µ"] * len(frame)).sample(frac=1, random_state=0)

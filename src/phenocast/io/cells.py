@@ -106,7 +106,7 @@ def _text_blocks(table: Table, numeric: Array, labels: list[pa.Array]) -> Iterat
             follows_zero &= around[place : place + len(letters)] == letter
         ends = np.flatnonzero(is_end[len(zero) + 1 :])
         if (
-            len(ends) != width * padded.count(b"\n", len(zero) + 1)
+            len(ends) != width * np.count_nonzero(letters == _NEWLINE)
             or (letters[ends[width - 1 :: width]] != _NEWLINE).any()
         ):
             raise _Irregular
