@@ -1,10 +1,13 @@
+from inspect import signature
+
 import numpy as np
 import pytest
 import yaml
 
 import phenocast
 from phenocast import InputError, io
-from phenocast.api.options import TrainOptions
+from phenocast.api.options import InputOptions, TrainOptions
+from phenocast.cli import studies as cli
 from tests import examples
 
 RUN = {"target": "diagnosis", "recipe": "ridge", "repeats": 1, "jobs": 1}
@@ -18,10 +21,22 @@ def table():
 def test_a_config_keeps_yes_and_no_as_labels(tmp_path):
     config = tmp_path / "options.yaml"
     config.write_text("table: t.csv\ntarget: ill\npositive: yes\nwhere: {smoker: [no]}\nversions: 3")
-    options = TrainOptions.of({}, config)
+    options = TrainOptions.configured(config)
     assert (options.positive, options.where) == (("yes",), {"smoker": ("no",)})
     with pytest.raises(InputError, match="COLUMN=VALUE"):
-        TrainOptions.of({"where": 3}, config)
+        TrainOptions.configured(config, where=3)
+
+
+def test_the_commands_take_exactly_the_options_of_the_models():
+    running = {"out", "overwrite", "config", "jobs", "scheduler", "model"}
+    train, validate = (set(signature(command).parameters) - running for command in (cli.train, cli.validate))
+    assert train == set(TrainOptions.model_fields) - {"simulated"}
+    assert validate == set(InputOptions.model_fields) - {"simulated", "fold_columns"}
+
+
+def test_read_cohort_splits_lists_at_commas_as_train_does(table):
+    cohort = io.read_cohort(table, target="race", positive="a, b")
+    assert cohort.y.sum() == table["race"].isin(["a", "b"]).sum()
 
 
 def test_the_config_describes_the_input_as_it_was_read(table, tmp_path, monkeypatch):

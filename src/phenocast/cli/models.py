@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from typer import Argument, Option
@@ -13,27 +13,27 @@ from phenocast._util.files import outputs
 from phenocast.cli import options as shared
 
 
+@shared.taking(shared.SAMPLES)
 def predict(
     model: shared.ModelFile,
     tables: Annotated[list[Path], Argument(metavar="TABLE...", help="The samples to score.")],
     out: Annotated[Path, Option(metavar="FILE", help="The file to write: CSV, or else .tsv or .parquet.")],
-    metadata: shared.Metadata = None,
-    taxonomy: shared.Taxonomy = None,
-    id: shared.Id = None,
     explain: Annotated[bool, Option("--explain", help="Add each sample's main reasons.")] = False,
     prevalence: Annotated[
         float | None,
         Option(metavar="P", help="Shift probabilities to a population with this share of cases."),
     ] = None,
     overwrite: shared.OverwriteFile = False,
+    **options: Any,
 ) -> None:
     """Score new samples with a saved model."""
     from phenocast.report.tables import write_csv
 
-    _check_out(out, [path for path in (model, *tables, metadata, taxonomy) if path and path.exists()])
-    scored = phenocast.load(model).predict(
-        tables, metadata, taxonomy=taxonomy, id=id, explain=explain, prevalence=prevalence
+    _check_out(
+        out,
+        [path for path in (model, *tables, *options.values()) if isinstance(path, Path) and path.exists()],
     )
+    scored = phenocast.load(model).predict(tables, explain=explain, prevalence=prevalence, **options)
     with outputs([out], "predict", overwrite) as (draft,):
         if out.suffix.lower() == ".parquet":
             scored.to_parquet(draft, index=False)

@@ -1,45 +1,69 @@
-"""Options that several commands share."""
+"""Options that several commands share. The Python calls hold their defaults."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+
+def option(metavar: str, help: str, kind: Any = str, *flags: str, **more: Any) -> Any:
+    """The annotation of an option that may be left out."""
+    return Annotated[kind | None, Option(*flags, metavar=metavar, help=help, **more)]
+
 
 ModelFile = Annotated[
     Path, Argument(metavar="MODEL", help="A model.phenocast file, or the run folder with it.")
 ]
-Metadata = Annotated[
-    Path | None, Option(metavar="FILE", help="The outcome and covariates of an abundance table's samples.")
-]
-Taxonomy = Annotated[Path | None, Option(metavar="FILE", help="A lineage for each feature id.")]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="The outcome.")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished run in --out.")]
 OverwriteFile = Annotated[
     bool, Option("--overwrite", help="Replace files at --out that this command did not write.")
 ]
-Positive = Annotated[str | None, Option(metavar="V,V", help="The target's values that count as cases.")]
-Negative = Annotated[
-    str | None,
-    Option(metavar="V,V", help="The values that count as controls. With both, others are left out."),
-]
-Id = Annotated[str | None, Option(metavar="COLUMN", help="Sample ids. Found by default.")]
-Subject = Annotated[
-    str | None, Option(metavar="COLUMN|none", help="Who each row comes from. Found by its name by default.")
-]
-Batch = Annotated[str | None, Option(metavar="COLUMN", help="Study, site or run. Adds results per batch.")]
-Time = Annotated[str | None, Option(metavar="COLUMN", help="Dates. Adds forward-in-time validation.")]
-Subgroups = Annotated[str | None, Option(metavar="A,B", help="Columns to report results by.")]
-Where = Annotated[
-    list[str] | None, Option(metavar="COLUMN=V,V", help="Keep only these rows. May be repeated.")
-]
-Covariates = Annotated[str | None, Option(metavar="A,B", help="Metadata columns to use as predictors.")]
-Features = Annotated[str | None, Option(metavar="A,B", help="Use only these predictors.")]
-Exclude = Annotated[str | None, Option(metavar="A,B", help="Never use these predictors.")]
-Categorical = Annotated[str | None, Option(metavar="A,B", help="Columns whose numbers are codes.")]
-Rank = Annotated[str | None, Option(metavar="genus", help="Sum the features to this taxonomic rank.")]
-Kind = Annotated[
-    str | None, Option(metavar="abundance|clinical", help="The kind of table. Found by default.")
-]
-Seed = Annotated[int | None, Option(metavar="N", min=0, help="Seeds every random choice. [default: 0]")]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use. [default: all that are granted]")]
+
+# For every command that reads samples.
+SAMPLES = {
+    "metadata": option("FILE", "The outcome and covariates of an abundance table's samples.", Path),
+    "taxonomy": option("FILE", "A lineage for each feature id.", Path),
+    "id": option("COLUMN", "Sample ids. Found by default."),
+}
+# For those that also read an outcome.
+COHORT = {
+    "target": option("COLUMN", "The outcome."),
+    "positive": option("V,V", "The target's values that count as cases."),
+    "negative": option("V,V", "The values that count as controls. With both, others are left out."),
+    "subject": option("COLUMN|none", "Who each row comes from. Found by default."),
+    "batch": option("COLUMN", "Study, site or run. Adds results per batch."),
+    "subgroups": option("A,B", "Columns to report results by."),
+    "where": option("COLUMN=V,V", "Keep only these rows. May be repeated.", list[str]),
+    "seed": option("N", "Seeds every random choice. [default: 0]", int, min=0),
+}
+# For those that choose their predictors, where no model has fixed them.
+PREDICTORS = {
+    "time": option("COLUMN", "Dates. Adds forward-in-time validation."),
+    "covariates": option("A,B", "Metadata columns to use as predictors."),
+    "features": option("A,B", "Use only these predictors."),
+    "exclude": option("A,B", "Never use these predictors."),
+    "categorical": option("A,B", "Columns whose numbers are codes."),
+    "rank": option("genus", "Sum the features to this taxonomic rank."),
+    "kind": option("abundance|clinical", "The kind of table. Found by default."),
+}
+# Accepted beside a model, so that train's options can be reused whole.
+UNUSED_PREDICTORS = dict.fromkeys(PREDICTORS, option("", "", hidden=True))
+
+
+def taking[Command: Callable[..., None]](*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Spell out a command's `**options` as these groups of options, for typer to read."""
+    options = {name: annotation for group in groups for name, annotation in group.items()}
+
+    def spelt_out(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(name, keyword, default=None, annotation=a) for name, a in options.items()]
+        command.__signature__ = inspect.Signature([*own, *added])
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+        return command
+
+    return spelt_out

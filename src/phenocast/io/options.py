@@ -1,67 +1,92 @@
-"""What the user says about their table."""
+"""What the user says about their table. Every reader and command takes its options from here."""
 
+import csv
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from phenocast._util.errors import InputError, suggestion
 from phenocast.data.cohort import RANKS
 
-_LISTS = (
-    "positive",
-    "negative",
-    "subgroups",
-    "covariates",
-    "features",
-    "exclude",
-    "categorical",
-    "fold_columns",
-)
+
+def _names(value: Any) -> tuple[str, ...]:
+    """A list as it is, or one text split at commas outside double quotes."""
+    if isinstance(value, str):
+        value = filter(str.strip, next(csv.reader([value], skipinitialspace=True), []))
+    values = value if isinstance(value, Iterable) else [value]
+    return tuple(dict.fromkeys(str(name).strip() for name in values))
 
 
-@dataclass(frozen=True)
-class Options:
-    """The options of `read_cohort`, as text."""
+def _conditions(value: Any) -> Any:
+    """COLUMN=V,V texts, or a mapping, as a mapping."""
+    if isinstance(value, Mapping):
+        return {str(column): values for column, values in value.items()}
+    conditions: dict[str, tuple[str, ...]] = {}
+    for text in value if isinstance(value, list | tuple) else [value]:
+        column, equals, values = str(text).partition("=")
+        if not equals:
+            raise ValueError("write each as COLUMN=VALUE,VALUE")
+        conditions[column.strip()] = conditions.get(column.strip(), ()) + _names(values)
+    return conditions
 
-    target: str | None = None
-    positive: tuple[str, ...] = ()
-    negative: tuple[str, ...] = ()
-    id: str | None = None
-    subject: str | None = None
-    batch: str | None = None
-    time: str | None = None
-    subgroups: tuple[str, ...] = ()
-    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    covariates: tuple[str, ...] = ()
-    features: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    rank: str | None = None
-    kind: str | None = None
-    fold_columns: tuple[str, ...] = ()
+
+def one_of(*choices: str) -> BeforeValidator:
+    """Accept a choice in any case."""
+
+    def chosen(value: Any) -> str | None:
+        if (choice := str(value).lower()) and choice not in choices:
+            raise ValueError(suggestion(choice, choices))
+        return choice or None
+
+    return BeforeValidator(chosen)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Name = Annotated[str | None, BeforeValidator(lambda value: str(value) or None)]
+
+
+class Options(BaseModel):
+    """How to read a cohort. Fields are the command line's options, with underscores."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    target: Name = None
+    positive: Names = ()
+    negative: Names = ()
+    id: Name = None
+    subject: Name = None
+    batch: Name = None
+    time: Name = None
+    subgroups: Names = ()
+    where: Annotated[dict[str, Names], BeforeValidator(_conditions)] = {}
+    covariates: Names = ()
+    features: Names = ()
+    exclude: Names = ()
+    categorical: Names = ()
+    rank: Annotated[str | None, one_of(*RANKS)] = None
+    kind: Annotated[str | None, one_of("abundance", "clinical")] = None
+    fold_columns: Names = ()
 
     @classmethod
-    def of(cls, where: Mapping[str, Any] | None = None, **given: Any) -> Self:
-        """Accept one value in place of a list, and numbers in place of text."""
-        settings: dict[str, Any] = {
-            name: _texts(value) if name in _LISTS else str(value)
-            for name, value in given.items()
-            if value is not None and not (isinstance(value, str) and not value)
-        }
-        for name, choices in (("kind", ("abundance", "clinical")), ("rank", RANKS)):
-            if name in settings:
-                settings[name] = value = settings[name].lower()
-                if value not in choices:
-                    raise InputError(f"--{name} cannot be {value!r}. {suggestion(value, choices)}")
-        return cls(where={str(name): _texts(values) for name, values in (where or {}).items()}, **settings)
+    def of(cls, **given: Any) -> Self:
+        """Validate the options. Those that are None take their defaults."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[-1]
+        name, value = str(problem["loc"][0]), problem["input"]
+        flag = "TABLE" if name == "table" else f"--{name.replace('_', '-')}"
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"There is no option {name!r}. {suggestion(name, cls.model_fields)}")
+        if problem["type"] == "missing":
+            raise InputError(f"{flag} is required.")
+        shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{flag} cannot be {shown!r}: {reason}" + "." * (reason[-1] not in ".?"))
 
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that is named as a description of the samples."""
         single = (self.target, self.id, self.subject, self.batch, self.time)
         return (*filter(None, single), *self.subgroups, *self.where, *self.covariates, *self.fold_columns)
-
-
-def _texts(values: Any) -> tuple[str, ...]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(dict.fromkeys(str(value).strip() for value in (values if several else [values])))

@@ -186,7 +186,7 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
             sheet, name=name, cells=frame_table(pd.concat(aligned, ignore_index=True), name).cells
         )
     is_elsewhere = has_metadata and options.id and not sheet.lookup(options.id)
-    column = id_column(sheet, replace(options, id=None) if is_elsewhere else options)
+    column = id_column(sheet, options.model_copy(update={"id": None}) if is_elsewhere else options)
     if has_metadata and column is None:
         column = next(iter(sheet.meaning(words.SUBJECT)), None)
     if has_metadata and column is None:
