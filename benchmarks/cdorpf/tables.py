@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from phenocast._util.rows import RowData
+from phenocast.data.blocks import Block
 from phenocast.data.schema import Schema
 from phenocast.pipeline import fit_steps
 from phenocast.recipes.base import Plan
@@ -46,7 +47,8 @@ class Table:
         return replace(self, X=np.where(gaps, np.nan, self.X))
 
     def plan(self, seed: int) -> Plan:
-        return Plan(Schema(features=tuple(map(str, range(self.X.shape[1])))), len(self.y), seed=seed)
+        names = tuple(map(str, range(self.X.shape[1])))
+        return Plan(Schema((Block(self.X[:0], names, ("",) * len(names)),)), len(self.y), seed=seed)
 
     def score(self, model, split: Split) -> dict[str, float]:
         train, test = split

@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from phenocast.data.blocks import OTHER_TAXA, Block
 from phenocast.data.outcome import Classes
-from phenocast.data.schema import OTHER_TAXA, Column, Schema
+from phenocast.data.schema import Column, Schema
 from phenocast.explain import (
     explain_fold,
     explanation_exhibits,
@@ -25,7 +26,7 @@ from phenocast.recipes.baselines import Forest, Ridge
 from phenocast.stats.splits import subject_folds
 
 CLINICAL = (Column("age", "number"), Column("site", "category", ("a", "b", "c")))
-SCHEMA = Schema(tuple(f"otu{i}" for i in range(20)), ("Bacteria;Firmicutes",) * 20, CLINICAL)
+SCHEMA = Schema((Block(None, tuple(f"otu{i}" for i in range(20)), ("Bacteria;Firmicutes",) * 20),), CLINICAL)
 
 
 def simulated(n_classes=2, n_rows=240):
@@ -137,7 +138,7 @@ def test_reasons_read_in_the_users_terms():
 
 
 def test_typical_taxa_are_median_proportions_that_closure_leaves_alone():
-    schema = Schema(("a", "b", "c"), ("",) * 3)
+    schema = Schema((Block(None, ("a", "b", "c"), ("",) * 3),))
     X = sparse.csr_array([[1.0, 1, 8, 0], [30, 70, 0, 0], [4, 1, 0, 0]])
     assert_allclose(typical_row(X, schema), [[0.3, 0.2, 0, 0.5]], rtol=1e-6)
 
@@ -151,7 +152,7 @@ def test_taxa_get_short_distinct_labels():
         "k__Bacteria;f__Lachnospiraceae": family,
         "k__Bacteria;f__Lachnospiraceae;g__": f"{family};",
     }
-    schema = replace(SCHEMA, features=tuple(taxa), lineages=tuple(taxa.values()))
+    schema = replace(SCHEMA, blocks=(Block(None, tuple(taxa), tuple(taxa.values())),))
     assert feature_labels(schema, [0, 1, 2, 3, 4, 6]) == [
         "Blautia obeum",
         "Roseburia faecis (4481427)",

@@ -70,15 +70,41 @@ def test_a_format_1_run_folder_opens_and_its_config_runs(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 99', "Upgrade phenocast"),
+        ('"format": 2', '"format": 99', "Upgrade phenocast"),
         ("phenocast-model", "other-model", "not a phenocast model"),
-        ('"object": "form/linear"', '"object": "os.system"', "damaged"),
-        ('"scale": "log"', '"scale": "clr"', "no longer gives the predictions"),
+        ('"format": 2', '"format": 1', "damaged"),
+        ('["control", "case"]', '["case", "control"]', "has been changed"),
+        ('"threshold": 0.', '"threshold": 0.0', "has been changed"),
+        ("Simulata1_sp1", "Simulata1_sp2", "has been changed"),
     ],
 )
 def test_newer_foreign_and_altered_files_are_refused(content, tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         phenocast.load(edited(content, tmp_path, lambda text: text.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"object": "form/linear"', '"object": "os.system"', "damaged"),
+        ('"scale": "log"', '"scale": "clr"', "no longer gives the predictions"),
+        ('"classes": ["control", "case"]', '"classes": ["case", "control"]', "classes were changed"),
+    ],
+)
+def test_altered_format_1_files_are_refused_though_they_have_no_checksum(tmp_path, old, new, message):
+    content = (FORMAT_1 / "ridge.phenocast").read_bytes()
+    with pytest.raises(InputError, match=message):
+        phenocast.load(edited(content, tmp_path, lambda text: text.replace(old, new)))
+
+
+@pytest.mark.parametrize("name", ["ridge-covariates", "auto-clinical-three-classes"])
+def test_a_format_1_model_can_be_saved_in_format_2(name, tmp_path):
+    old, inputs = phenocast.load(FORMAT_1 / f"{name}.phenocast"), FURTHER[name]["inputs"]
+    old.save(tmp_path / "new")
+    before, after = (
+        m.predict(*(FORMAT_1 / f for f in inputs)) for m in (old, phenocast.load(tmp_path / "new"))
+    )
+    pd.testing.assert_frame_equal(before, after)
 
 
 def test_damage_anywhere_is_refused_or_harmless(content, tmp_path):

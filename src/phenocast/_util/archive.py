@@ -1,5 +1,6 @@
 """Dataclasses of arrays as a zip of one JSON manifest and plain arrays. Reading one runs no code."""
 
+import hashlib
 import json
 import zipfile
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from phenocast._util.files import replacing
 
-MANIFEST = "manifest.json"
+MANIFEST, CHECKSUM = "manifest.json", "checksum"
 # What reading a damaged or foreign archive can raise.
 DAMAGE = (zipfile.BadZipFile, zipfile.zlib.error, LookupError, ValueError, TypeError, EOFError, RuntimeError)  # type: ignore[attr-defined]
 
@@ -45,8 +46,20 @@ def write_archive(path: Path, header: dict[str, Any], content: Any, types: Mappi
                 return [encode(item) for item in value]
             return value.item() if isinstance(value, np.generic) else value
 
-        manifest = {**header, "content": encode(content)}
-        archive.writestr(_entry(MANIFEST), json.dumps(manifest))
+        manifest = json.dumps({**header, "content": encode(content)}).encode()
+        archive.writestr(_entry(MANIFEST), manifest)
+        archive.writestr(_entry(CHECKSUM), _checksum(archive, manifest))
+
+
+def is_unchanged(archive: zipfile.ZipFile) -> bool:
+    return archive.read(CHECKSUM) == _checksum(archive, archive.read(MANIFEST))
+
+
+def _checksum(archive: zipfile.ZipFile, manifest: bytes) -> bytes:
+    """Of the manifest, and of the arrays through their CRCs, which reading them verifies."""
+    members = [info for info in archive.infolist() if info.filename.startswith("arrays/") and info.file_size]
+    arrays = sorted((info.filename, info.CRC) for info in members)
+    return hashlib.sha256(manifest + repr(arrays).encode()).hexdigest().encode()
 
 
 def _entry(name: str) -> zipfile.ZipInfo:

@@ -16,7 +16,7 @@ from phenocast._util.errors import InputError
 from phenocast._util.files import outputs
 from phenocast.data.cohort import Cohort
 from phenocast.io.matching import match
-from phenocast.io.model_file import FORMAT, SavedModel, load_model, save_model
+from phenocast.io.model_file import SavedModel, load_model, save_model
 from phenocast.stats.prevalence import shift_prevalence
 
 log = logging.getLogger("phenocast")
@@ -47,8 +47,10 @@ class Model:
         population with that share of cases; the threshold shifts too, so `prediction` stays the same.
         """
         saved = self.saved
-        if prevalence is not None and len(saved.classes) > 2:
-            raise InputError(f"--prevalence is for two classes, and this model has {len(saved.classes)}.")
+        if prevalence is not None and len(saved.outcome.classes) > 2:
+            raise InputError(
+                f"--prevalence is for two classes, and this model has {len(saved.outcome.classes)}."
+            )
         tables = list(table) if isinstance(table, list | tuple) else [table]
         cohort = io.read_for_model(saved.schema, tables, metadata, taxonomy, id=id)
         matched = match(saved.schema, saved.profile, cohort)
@@ -75,18 +77,18 @@ class Model:
     def __repr__(self) -> str:
         saved, schema = self.saved, self.saved.schema
         cohort, auroc = saved.summary["cohort"], saved.summary["auroc"]
-        classes = zip(saved.classes, saved.class_values, saved.class_shares, strict=True)
+        classes = zip(saved.outcome.classes, saved.outcome.values, saved.class_shares, strict=True)
         settings = ", ".join(f"{key}={value}" for key, value in saved.settings.items())
         lines = [
-            f"phenocast model (format {FORMAT}), written by version {saved.versions['phenocast']}",
+            f"phenocast model, written by version {saved.versions['phenocast']}",
             f"Recipe: {saved.recipe}" + (f" ({settings})" if settings else ""),
             f"Target: {saved.target}",
             *(f"  {name}: {', '.join(values)} ({share:.0%} of training)" for name, values, share in classes),
             f"Trained on {cohort['samples']:,} samples from {cohort['subjects']:,} subjects",
         ]
-        if schema.features:
-            details = ", ".join(filter(None, (schema.units, schema.rank, schema.database)))
-            lines.append(f"Reads {len(schema.features):,} abundance features ({details})")
+        for block in schema.blocks:
+            details = ", ".join(filter(None, (block.units, block.rank, block.database)))
+            lines.append(f"Reads {len(block.features):,} abundance features ({details})")
         if schema.columns:
             lines.append(f"Reads the columns: {', '.join(column.name for column in schema.columns)}")
         if auroc["estimate"] is not None:
@@ -94,13 +96,15 @@ class Model:
                 "Held-out AUROC: {estimate:.3f} (95% interval {low:.3f} to {high:.3f})".format(**auroc)
             )
         if saved.threshold is not None:
-            lines.append(f"Predicts {saved.classes[1]!r} at a probability of {saved.threshold:.3g} or more")
+            lines.append(
+                f"Predicts {saved.outcome.classes[1]!r} at a probability of {saved.threshold:.3g} or more"
+            )
         lines.append(ROWS_NOTICE if saved.holds_rows else "Holds no training rows.")
         return "\n".join([*lines, *(f"Finding {one.code}: {one.message}" for one in saved.findings)])
 
     def _calls(self, probabilities: Array, prevalence: float | None) -> dict[str, Array]:
         saved = self.saved
-        classes = np.array(saved.classes, dtype=object)
+        classes = np.array(saved.outcome.classes, dtype=object)
         if saved.threshold is None:
             by_class = {f"probability_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
             likeliest = classes[probabilities.argmax(axis=1)]

@@ -60,7 +60,7 @@ def train(
     `options` are the command line's, with underscores (`target`, `positive`, `recipe`, `fold_columns`, ...);
     `--set` is the mapping `settings`. With `out`, the run is saved there and resumes after an interruption.
     """
-    chosen = TrainOptions.of({"table": table, "metadata": metadata, **options}, config)
+    chosen = TrainOptions.configured(config, table=table, metadata=metadata, **options)
     runner = Runner(jobs, scheduler, progress)
     if out is None:
         return _train(chosen, runner)
@@ -73,7 +73,7 @@ def train(
 def _train(options: TrainOptions, runner: Runner) -> Study:
     check_rule(options.threshold)
     recipes = choose_recipes(options.recipe, options.settings, options.effort)
-    cohort = io.read_cohort(options.table, fold_columns=options.fold_columns, **options.reading())
+    cohort = io.read_cohort(options.table, **options.reading())
     record = options.record()
     cohort, duplicates = merge_duplicates(cohort)
     for note in cohort.notes:
@@ -143,8 +143,7 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             profile=training_profile(schema, X),
             background=explain.typical_row(X, schema),
             target=cohort.roles.target or "",
-            classes=cohort.classes,
-            class_values=cohort.observed.spec.values,
+            outcome=cohort.observed.spec,
             class_shares=np.bincount(cohort.y) / len(cohort),
             threshold=final.threshold if len(cohort.classes) == 2 else None,
             summary={

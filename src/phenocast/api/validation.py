@@ -41,7 +41,7 @@ def validate(
     """
     saved = (model if isinstance(model, Model) else load(model)).saved
     target = options.pop("target", None) or saved.target
-    chosen = InputOptions.of({"table": table, "metadata": metadata, "target": target, **options})
+    chosen = InputOptions.of(table=table, metadata=metadata, target=target, **options)
     if out is None:
         return _validate(saved, chosen)
     if Path(out, "model.phenocast").expanduser().exists():
@@ -101,15 +101,15 @@ def _read(saved: SavedModel, options: InputOptions) -> Cohort:
         unlabelled = io.read_for_model(saved.schema, [options.table], **{**reading, "target": None})
         reading |= _model_sides(saved, unlabelled, options.target)
     cohort = io.read_for_model(saved.schema, [options.table], **reading)
-    if len(saved.classes) == len(cohort.classes) == 2:
-        ours, theirs = cohort.classes[1], saved.classes[1]
+    if len(saved.outcome.classes) == len(cohort.classes) == 2:
+        ours, theirs = cohort.classes[1], saved.outcome.classes[1]
         note = f"Here {ours!r} stands for the model's positive class, {theirs!r}."
         return cohort if _label(ours) == _label(theirs) else replace(cohort, notes=(*cohort.notes, note))
-    known = [_label(name) for name in saved.classes]
+    known = [_label(name) for name in saved.outcome.classes]
     if sorted(map(_label, cohort.classes)) != sorted(known):
         raise _other_classes(saved, options.target, cohort.classes)
     codes = np.array([known.index(_label(name)) for name in cohort.classes])
-    return replace(cohort, outcome=Classes.of(codes[cohort.y], saved.classes, saved.class_values))
+    return replace(cohort, outcome=Classes.of(codes[cohort.y], saved.outcome.classes, saved.outcome.values))
 
 
 def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, list[str]]:
@@ -124,7 +124,7 @@ def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, li
             f"Validation needs more than one class, and {target!r} holds {found}. To score these samples, "
             "use 'phenocast predict'."
         )
-    sides = [[present[key] for key in map(_label, side) if key in present] for side in saved.class_values]
+    sides = [[present[key] for key in map(_label, side) if key in present] for side in saved.outcome.values]
     if not all(sides):
         raise _other_classes(saved, target, present.values())
     if len(sides) > 2:
@@ -139,15 +139,16 @@ def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, li
 
 
 def _other_classes(saved: SavedModel, target: str, found: Iterable[str]) -> InputError:
-    if len(saved.classes) == 2:
-        negative, positive = map(listed, saved.class_values)
+    if len(saved.outcome.classes) == 2:
+        negative, positive = map(listed, saved.outcome.values)
         return InputError(
             f"The model tells {positive} from {negative}, and {target!r} holds {listed(found)}. "
             "Say which values match the former with --positive."
         )
     return InputError(
-        f"The model predicts {listed(saved.classes)}, and {target!r} holds {listed(found)}. Validation needs "
-        "every class under the model's label, and no --positive. Leave out other rows with --where."
+        f"The model predicts {listed(saved.outcome.classes)}, and {target!r} holds {listed(found)}. "
+        "Validation needs every class under the model's label, and no --positive. Leave out other rows "
+        "with --where."
     )
 
 

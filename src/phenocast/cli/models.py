@@ -66,8 +66,8 @@ def recipes(
     from phenocast.recipes import RECIPES, recipe_class
 
     for recipe in map(recipe_class, [name] if name else RECIPES):
-        classes = "two or more classes" if recipe.multiclass else "two classes"
-        typer.echo(f"{typer.style(recipe.name, bold=True)} ({' or '.join(recipe.kinds)} tables; {classes})")
+        takes = f"{' or '.join(recipe.kinds)} tables; {recipe.predicts()}"
+        typer.echo(f"{typer.style(recipe.name, bold=True)} ({takes})")
         lines = [recipe.summary]
         for key, field in recipe.model_fields.items():
             by_effort = [

@@ -5,33 +5,16 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from phenocast._util.arrays import Array
+from phenocast.data.blocks import Block
 from phenocast.data.outcome import Outcome
 
 Kind = Literal["abundance", "clinical"]
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
 
 
-@dataclass(frozen=True)
-class Abundance:
-    """Samples x features in the file's own units. A stored NaN is a missing cell; a zero is not."""
-
-    values: sparse.csr_array
-    features: tuple[str, ...]
-    lineages: tuple[str, ...]  # per feature: bare names joined by ";" in RANKS order; "" where unknown
-    units: Literal["counts", "proportions", "percentages", "other"] = "other"
-    database: str = ""  # the profiler's database, where the file names it
-    rank: str = ""  # the rank that features were summed to, if any
-    ignored: tuple[str, ...] = ()  # the file's excluded taxa and other columns, which no total includes
-
-    @property
-    def totals(self) -> Array:
-        """Each sample's sum, which for counts is its read depth."""
-        observed = self.values.copy()
-        observed.data = np.nan_to_num(observed.data)
-        return np.asarray(observed.sum(axis=1)).ravel()
+Abundance = Block
 
 
 @dataclass(frozen=True)
@@ -53,7 +36,7 @@ class Cohort:
 
     sample_ids: Array  # text
     subjects: Array  # text; a sample with no subject is its own
-    abundance: Abundance | None
+    abundance: Block | None
     clinical: pd.DataFrame  # predictors only, each float64, category or datetime64; may have no columns
     metadata: pd.DataFrame  # every column that is not a predictor, as text with missing values
     outcome: Outcome | None = None
@@ -66,6 +49,10 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.sample_ids)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.abundance,) if self.abundance else ()
 
     @property
     def kind(self) -> Kind:
@@ -110,7 +97,7 @@ class Cohort:
             self,
             sample_ids=self.sample_ids[rows],
             subjects=self.subjects[rows],
-            abundance=self.abundance and replace(self.abundance, values=self.abundance.values[rows]),
+            abundance=self.abundance and self.abundance.take(rows),
             clinical=self.clinical.iloc[rows].reset_index(drop=True),
             metadata=self.metadata.iloc[rows].reset_index(drop=True),
             outcome=self.outcome and self.outcome.take(rows),

@@ -1,6 +1,8 @@
 """The columns that a model reads, and a cohort as one numeric matrix of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -8,9 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast.data.blocks import CLINICAL, Block, BlockKind
 from phenocast.data.cohort import Cohort, Kind
-
-OTHER_TAXA = "(taxa unknown to the model)"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Column:
     name: str
     type: Literal["number", "category", "date"]
     levels: tuple[str, ...] = ()
+    block: str = CLINICAL
 
     def numbers(self, values: pd.Series) -> Array:
         """Numbers as they are, dates as days from 1970, categories as level codes (-1 if unseen)."""
@@ -33,67 +35,97 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """The layout of the matrix that recipes fit and models score: abundances, then clinical columns.
+    """The layout of the matrix that recipes fit and models score: each block, then the clinical columns."""
 
-    The abundance block ends with one column that is zero in training. For new samples it holds the
-    taxa that the model does not know, so that closure still divides by the sample's whole total.
-    """
-
-    features: tuple[str, ...] = ()
-    lineages: tuple[str, ...] = ()
-    columns: tuple[Column, ...] = ()
-    units: str = ""
-    database: str = ""
-    rank: str = ""
-    ignored: tuple[str, ...] = ()
+    blocks: tuple[Block, ...] = ()  # without their rows
+    columns: tuple[Column, ...] = ()  # those of one table stand together
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
         columns = tuple(_column(str(name), values) for name, values in cohort.clinical.items())
-        if (block := cohort.abundance) is None:
-            return cls(columns=columns)
-        return cls(
-            block.features, block.lineages, columns, block.units, block.database, block.rank, block.ignored
-        )
+        return cls(tuple(block.without_rows() for block in cohort.blocks), columns)
 
     @property
     def kind(self) -> Kind:
-        return "abundance" if self.features else "clinical"
+        return "abundance" if self.blocks else "clinical"
 
     @property
-    def n_abundance(self) -> int:
-        """The width of the abundance block."""
-        return len(self.features) + 1 if self.features else 0
+    def kinds(self) -> dict[str, BlockKind]:
+        """Each block's kind by its name, in the matrix's order."""
+        tables: dict[str, BlockKind] = {column.block: "table" for column in self.columns}
+        return {block.name: block.kind for block in self.blocks} | tables
 
     @property
-    def block_lineages(self) -> tuple[str, ...]:
-        """A lineage for each column of the abundance block."""
-        return (*self.lineages, "") if self.features else ()
+    def units(self) -> str:
+        """Those of the first block."""
+        return self.blocks[0].units if self.blocks else ""
 
-    @property
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(feature for block in self.blocks for feature in block.features)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """A name for each column of the matrix."""
-        taxa = (*self.features, OTHER_TAXA) if self.features else ()
-        return (*taxa, *(column.name for column in self.columns))
+        in_blocks = (name for block in self.blocks for name in (*block.features, *block.extra_columns))
+        return (*in_blocks, *(column.name for column in self.columns))
+
+    @cached_property
+    def lineages(self) -> tuple[str, ...]:
+        """A lineage, or "", for each column of the matrix."""
+        in_blocks = (name for b in self.blocks for name in (*b.lineages, *[""] * len(b.extra_columns)))
+        return (*in_blocks, *[""] * len(self.columns))
+
+    @cached_property
+    def owners(self) -> Array:
+        """The name of each column's block."""
+        names = [*(block.name for block in self.blocks), *(column.block for column in self.columns)]
+        widths = [*(block.width for block in self.blocks), *[1] * len(self.columns)]
+        return np.repeat(np.array(names, dtype=object), widths)
+
+    @property
+    def is_users(self) -> Array:
+        """For each column of the matrix: False if it stands for taxa unknown to the model."""
+        marks = np.ones(len(self.owners), dtype=bool)
+        for block in self.blocks:
+            marks[self.span(block.name)][len(block.features) :] = False
+        return marks
+
+    def span(self, name: str) -> slice:
+        """The matrix's columns that belong to one block."""
+        positions = np.flatnonzero(self.owners == name)
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+
+    @property
+    def clinical(self) -> slice:
+        """The matrix's columns that belong to any table."""
+        return slice(len(self.owners) - len(self.columns), len(self.owners))
+
+    def column_at(self, position: int) -> Column | None:
+        start = self.clinical.start
+        return self.columns[position - start] if position >= start else None
 
     @property
     def categorical(self) -> tuple[int, ...]:
-        """Positions of the categories within the clinical block."""
+        """Positions of the categories among the clinical columns."""
         return tuple(i for i, column in enumerate(self.columns) if column.type == "category")
 
-    def matrix(self, cohort: Cohort, unknown: Array | None = None) -> Matrix:
-        """The matrix of a cohort whose features are this schema's: CSR with abundances, else dense.
+    def matrix(self, cohort: Cohort, aligned: Mapping[str, Matrix] | None = None) -> Matrix:
+        """The matrix of a cohort: CSR if it has blocks, else dense.
 
-        `unknown` is each sample's total over taxa that matched none of the schema's.
+        The blocks must have this schema's features, or else be given, at their full width, in `aligned`.
         """
         clinical = np.empty((len(cohort), len(self.columns)))
         for position, column in enumerate(self.columns):
             clinical[:, position] = column.numbers(cohort.clinical[column.name])
-        if cohort.abundance is None or not self.features:
+        if not self.blocks:
             return clinical
-        other = np.zeros(len(cohort)) if unknown is None else unknown
-        rest = sparse.csr_array(np.column_stack([other, clinical]))
-        return sparse.hstack([cohort.abundance.values, rest], format="csr", dtype=np.float64)
+        values = aligned or {block.name: block.values for block in cohort.blocks}
+        parts = []
+        for block in self.blocks:
+            given = values[block.name]
+            parts += [given, sparse.csr_array((len(cohort), block.width - given.shape[1]))]
+        return sparse.hstack([*parts, sparse.csr_array(clinical)], format="csr", dtype=np.float64)
 
 
 def _column(name: str, values: pd.Series) -> Column:

@@ -52,11 +52,10 @@ class AbundanceClassifier(Classifier):
         X, y = self._training_data(X, y)
         steps = [Closure(), self.taxa or CladeSums()]
         if self.n_covariates:
-            steps = [
-                ByBlock(X.shape[1] - self.n_covariates, steps, [OneHot(self.categorical), MedianImputer()])
-            ]
+            covariates = slice(-self.n_covariates, None), [OneHot(self.categorical), MedianImputer()]
+            steps = [ByBlock({"taxa": (slice(-self.n_covariates), steps), "covariates": covariates})]
         steps, X, *_ = fit_steps(steps, X, y)
-        n_taxa = len((steps[0].abundance_ if self.n_covariates else steps)[-1].kept_)
+        n_taxa = len((steps[0].steps_["taxa"] if self.n_covariates else steps)[-1].kept_)
 
         # Random cuts fall evenly over a column's range, so the trees need a compressed scale too.
         roots: Form = Profile(("fourth root",))

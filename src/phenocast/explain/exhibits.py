@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.schema import Schema
-from phenocast.explain.features import clinical_column, feature_labels, value_text
+from phenocast.explain.features import feature_labels, value_text
 from phenocast.explain.folds import FoldExplanation
 from phenocast.explain.importance import importance_table, n_leading, term_table
 
@@ -191,5 +191,5 @@ def _coefficients(
 
 
 def _type(schema: Schema, position: int) -> str:
-    column = clinical_column(schema, position)
+    column = schema.column_at(position)
     return column.type if column else "taxon"

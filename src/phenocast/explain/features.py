@@ -8,19 +8,20 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.data.cohort import RANKS
-from phenocast.data.schema import Column, Schema
+from phenocast.data.schema import Schema
 from phenocast.forms.composition import Close
 
 
 def in_proportions(X: Matrix, schema: Schema) -> Matrix:
-    """The schema's matrix with its abundance block closed, which no model's score notices."""
-    if not schema.features:
+    """The schema's matrix with each composition closed, which no model's score notices."""
+    if not schema.blocks:
         return X
     X = sparse.csr_array(X)
-    if not schema.columns:
-        return Close(keep_missing=True).apply(X)
-    taxa = Close(keep_missing=True).apply(X[:, : schema.n_abundance])
-    return sparse.hstack([taxa, X[:, schema.n_abundance :]], format="csr")
+    parts = [(kind, X[:, schema.span(name)]) for name, kind in schema.kinds.items()]
+    close = Close(keep_missing=True).apply
+    return sparse.hstack(
+        [close(part) if kind == "composition" else part for kind, part in parts], format="csr"
+    )
 
 
 def typical_row(X: Matrix, schema: Schema) -> Array:
@@ -30,43 +31,38 @@ def typical_row(X: Matrix, schema: Schema) -> Array:
     candidates = np.arange(X.shape[1])
     if sparse.issparse(X):  # a taxon absent from most samples has a median of zero
         common = 2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0]
-        candidates = candidates[common | (candidates >= schema.n_abundance)]
+        common[schema.clinical] = True
+        candidates = candidates[common]
         X = X.tocsc()
     for position in candidates:
         values = dense(X[:, [position]])
         values = values[~np.isnan(values)]
         if not len(values):
-            row[position] = 0.0 if position < schema.n_abundance else np.nan
+            row[position] = np.nan if schema.column_at(position) else 0.0
         elif levels_of(schema, position):
             codes, counts = np.unique(values, return_counts=True)
             row[position] = codes[counts.argmax()]
         else:
             row[position] = np.median(values)
-    if schema.features:  # medians sum to less than 1; without the remainder, closure would inflate them
-        row[len(schema.features)] = max(1 - row[: len(schema.features)].sum(), 0)
+    for block in schema.blocks:  # medians sum to less than 1; without the rest, closure would inflate them
+        medians = row[schema.span(block.name)]
+        medians[len(block.features) :] = max(1 - medians[: len(block.features)].sum(), 0)
     return row[None]
-
-
-def clinical_column(schema: Schema, position: int) -> Column | None:
-    return schema.columns[position - schema.n_abundance] if position >= schema.n_abundance else None
 
 
 def levels_of(schema: Schema, position: int) -> tuple[str, ...]:
     """The levels of a category; none for other features."""
-    column = clinical_column(schema, position)
+    column = schema.column_at(position)
     return column.levels if column else ()
 
 
-def is_users(schema: Schema, positions: Array) -> Array:
-    """False for the column that stands for taxa unknown to the model."""
-    return positions != schema.n_abundance - 1
-
-
 def value_text(schema: Schema, position: int, value: float) -> str:
-    column = clinical_column(schema, position)
+    column = schema.column_at(position)
     if np.isnan(value):
         return "missing"
     if column is None:
+        if schema.kinds[schema.owners[position]] != "composition":
+            return _rounded(value, 4)
         return f"{_rounded(100 * value, 2)}%" if value else "absent"
     if column.type == "category":
         return column.levels[int(value)] if value >= 0 else "unseen in training"
@@ -82,7 +78,7 @@ def _rounded(value: float, digits: int) -> str:
 def feature_labels(schema: Schema, positions: Sequence[int] | Array) -> list[str]:
     """Short names for columns of the schema's matrix, no two alike."""
     names, lineages = schema.names, schema.lineages
-    labels = [_taxon_label(names[i], lineages[i]) if i < len(lineages) else names[i] for i in positions]
+    labels = [_taxon_label(names[i], lineages[i]) for i in positions]
     uses = Counter(labels)
     return [
         label if uses[label] == 1 else f"{label} (feature {position + 1})"

@@ -10,7 +10,7 @@ from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.data.schema import Schema
 from phenocast.explain.attribution import Method, Scale, explainer, raw_score
 from phenocast.explain.coefficients import coefficients
-from phenocast.explain.features import in_proportions, is_users
+from phenocast.explain.features import in_proportions
 from phenocast.forms.base import Form
 
 # Over a whole run, whose folds share a budget of 1.
@@ -57,13 +57,13 @@ def explain_fold(
     background = None
     if not ready.exact:
         background = in_proportions(X_train[rng.permutation(X_train.shape[0])[:_BACKGROUND_ROWS]], schema)
-    kept = is_users(schema, ready.columns)
+    kept = schema.is_users[ready.columns]
     columns, contributions = ready.columns[kept], ready.contributions(rows, background)[0][:, kept]
     values = dense(rows[:, columns])
 
     size = np.abs(contributions).mean(axis=0)
     direction = _rank_correlation(values, contributions)
-    categories = [schema.n_abundance + i for i in schema.categorical]
+    categories = [schema.clinical.start + i for i in schema.categorical]
     direction[np.isin(columns, categories)] = np.nan
     leading = np.argsort(-size.sum(axis=1), kind="stable")[:_PLOTTED_COLUMNS]
     return FoldExplanation(

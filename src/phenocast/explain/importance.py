@@ -8,7 +8,7 @@ import pandas as pd
 from phenocast._util.arrays import Array
 from phenocast.data.schema import Schema
 from phenocast.explain.coefficients import MISSING, NUMERIC
-from phenocast.explain.features import is_users, levels_of, value_text
+from phenocast.explain.features import levels_of, value_text
 from phenocast.explain.folds import FoldExplanation
 
 
@@ -61,7 +61,7 @@ def importance_table(
         table["gain"] = gain
     if (terms := term_table(folds, schema, output)) is not None:
         table = table.join(_one_term_each(terms, schema))
-    table = table[is_users(schema, np.arange(n_columns))]
+    table = table[schema.is_users]
     return table.sort_values("size", ascending=False, kind="stable")
 
 

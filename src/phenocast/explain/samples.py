@@ -5,7 +5,7 @@ import numpy as np
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.data.schema import Schema
 from phenocast.explain.attribution import explainer, raw_score
-from phenocast.explain.features import feature_labels, in_proportions, is_users, value_text
+from phenocast.explain.features import feature_labels, in_proportions, value_text
 from phenocast.forms.base import Form
 
 _BLOCK_CELLS = 1 << 22
@@ -17,7 +17,7 @@ def reasons(form: Form, X: Matrix, background: Array, schema: Schema, top: int =
     The score is that of the second of two classes or, with more, of the row's likeliest class.
     """
     ready = explainer(raw_score(form)[0], X.shape[1], seed=0)
-    kept = is_users(schema, ready.columns)
+    kept = schema.is_users[ready.columns]
     columns = ready.columns[kept]
     labels = feature_labels(schema, columns)
     step = max(_BLOCK_CELLS // X.shape[1], 1)

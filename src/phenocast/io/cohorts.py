@@ -1,7 +1,7 @@
 """The way from the user's files to a cohort."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,23 +26,8 @@ def read_cohort(
     table: Input,
     metadata: Input | None = None,
     *,
-    target: str | None = None,
-    positive: Sequence[str] = (),
-    negative: Sequence[str] = (),
-    id: str | None = None,
-    subject: str | None = None,
-    batch: str | None = None,
-    time: str | None = None,
-    subgroups: Sequence[str] = (),
-    where: Mapping[str, Sequence[str]] | None = None,
-    covariates: Sequence[str] = (),
-    features: Sequence[str] = (),
-    exclude: Sequence[str] = (),
-    categorical: Sequence[str] = (),
     taxonomy: Input | None = None,
-    rank: str | None = None,
-    kind: str | None = None,
-    fold_columns: Sequence[str] = (),
+    **given: Any,
 ) -> Cohort:
     """Read an abundance table with its metadata, or a clinical table that holds its own outcome.
 
@@ -50,24 +35,7 @@ def read_cohort(
     `batch` are found by their columns' names unless given; "none" turns either off. The cohort's
     `notes` say what was understood.
     """
-    options = Options.of(
-        target=target,
-        positive=positive,
-        negative=negative,
-        id=id,
-        subject=subject,
-        batch=batch,
-        time=time,
-        subgroups=subgroups,
-        where=where,
-        covariates=covariates,
-        features=features,
-        exclude=exclude,
-        categorical=categorical,
-        rank=rank,
-        kind=kind,
-        fold_columns=fold_columns,
-    )
+    options = Options.of(**given)
     samples = samples_of(open_tables(table), metadata, taxonomy, options)
     if options.rank and not (samples.abundance and samples.abundance.rank):
         raise InputError(f"--rank needs lineages, and {samples.name} has none. Give them with --taxonomy.")
@@ -89,7 +57,7 @@ def read_for_model(
     inputs = [tables] if isinstance(tables, str | os.PathLike | pd.DataFrame) else list(tables)
     fixed: dict[str, Any] = {
         "kind": schema.kind,
-        "rank": schema.rank,
+        "rank": schema.blocks[0].rank if schema.blocks else None,
         "features": (),
         "exclude": (),
         "categorical": (),
@@ -117,9 +85,10 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     sheet, ids, block = samples.sheet, samples.ids[samples.positions], samples.abundance
     if block is not None:
         if not np.array_equal(samples.positions, np.arange(len(samples.ids))):
-            block = replace(block, values=block.values[samples.positions])
+            block = block.take(samples.positions)
         block = chosen_taxa(block, options, sheet.names)
-        options = replace(options, features=(), exclude=tuple(filter(sheet.lookup, options.exclude)))
+        columns = tuple(filter(sheet.lookup, options.exclude))
+        options = options.model_copy(update={"features": (), "exclude": columns})
     if schema is None:
         clinical, column_notes = chosen_predictors(sheet, samples.candidates, options, roles)
     else:

@@ -12,7 +12,7 @@ from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import counted
 from phenocast.data import vocabulary as words
-from phenocast.data.cohort import Abundance
+from phenocast.data.blocks import Block
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import Evidence, block_of, combined, oriented
 from phenocast.io.attrition import earlier_flow
@@ -37,7 +37,7 @@ class Samples:
     ids: Array
     sheet: Sheet
     positions: Array
-    abundance: Abundance | None
+    abundance: Block | None
     id_column: str | None
     candidates: tuple[str, ...]  # the columns that are predictors unless something speaks against it
     notes: tuple[str, ...]
@@ -100,7 +100,7 @@ def _abundance_samples(
         evidence.append(lambda rows, columns: _known(schema, columns) - _known(schema, rows))
     if metadata is not None:
         evidence.append(lambda rows, columns: _listed_side(rows, columns, metadata, options))
-    described = (*options.columns, *(schema.ignored if schema else ()))
+    described = (*options.columns, *(schema.blocks[0].ignored if schema else ()))
     tables = [t if isinstance(t, Counts) else read_counts(t, described, options.id) for t in found]
     counts = combined([oriented(table, evidence) for table in tables])
     if options.target and metadata is None and counts.details.empty:

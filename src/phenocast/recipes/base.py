@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast.data.blocks import CLINICAL
 from phenocast.data.cohort import Cohort, Kind
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.outcome import KIND_NAMES, OutcomeKind, OutcomeSpec
@@ -32,9 +33,10 @@ class Plan:
         """The steps for the blocks that the table has. Clinical columns default to encoded and filled."""
         if clinical is None:
             clinical = [OneHot(self.schema.categorical), MedianImputer()]
-        if self.schema.features and self.schema.columns:
-            return [ByBlock(self.schema.n_abundance, abundance, clinical)]
-        return list(abundance if self.schema.features else clinical)
+        blocks = {b.name: (self.schema.span(b.name), abundance) for b in self.schema.blocks}
+        if self.schema.columns or not blocks:
+            blocks[CLINICAL] = (self.schema.clinical, clinical)
+        return [ByBlock(blocks)] if len(blocks) > 1 else list(blocks.popitem()[1][1])
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,6 @@ class Recipe(BaseModel):
     outcomes: ClassVar[tuple[OutcomeKind, ...]] = ("binary",)
     costly: ClassVar[bool] = False  # one repeat of the folds by default, and fewer refits in the audit
     budgets: ClassVar[dict[Effort, dict[str, Any]]] = {}  # defaults that depend on --effort
-
-    multiclass: ClassVar[bool] = False
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        cls.multiclass = "multiclass" in cls.outcomes
 
     @classmethod
     def predicts(cls) -> str:

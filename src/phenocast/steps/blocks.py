@@ -1,6 +1,6 @@
-"""Separate preparation for the abundance block and the clinical block of one matrix."""
+"""Separate preparation for each block of one matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,28 +13,28 @@ from phenocast.pipeline import fit_steps
 
 
 class ByBlock(Step):
-    """Run one list of transformers on the first `n_abundance` columns and another on the rest."""
+    """Run each block's transformers on its columns. The fitted copies are in `steps_`, by block.
 
-    def __init__(self, n_abundance: int, abundance: Sequence[Any] = (), clinical: Sequence[Any] = ()) -> None:
-        self.n_abundance = n_abundance
-        self.abundance = abundance
-        self.clinical = clinical
+    Parameters
+    ----------
+    blocks : mapping
+        For each block's name, the slice of its columns and its transformers.
+    """
+
+    def __init__(self, blocks: Mapping[str, tuple[slice, Sequence[Any]]]) -> None:
+        self.blocks = blocks
 
     @property
     def supervised(self) -> bool:  # type: ignore[override]
-        return any(step.supervised for step in (*self.abundance, *self.clinical))
+        return any(step.supervised for _, steps in self.blocks.values() for step in steps)
 
     def fit(self, X: Matrix, y: Any = None, **given: Array | None) -> Self:
         X = self._training_matrix(X)
         rows = self._row_data(X, **given)
-        taxa = Take(np.arange(self.n_abundance), densify=False)
-        rest = Take(np.arange(self.n_abundance, X.shape[1]))
-        self.abundance_ = fit_steps(self.abundance, taxa.apply(X), y, rows)[0]
-        self.clinical_ = fit_steps(self.clinical, rest.apply(X), y, rows)[0]
-        self.form_ = Beside(
-            (
-                chain(taxa, *(step.export() for step in self.abundance_)),
-                chain(rest, *(step.export() for step in self.clinical_)),
-            )
-        )
+        self.steps_, parts = {}, []
+        for name, (span, steps) in self.blocks.items():
+            take = Take(np.arange(X.shape[1])[span], densify=False)
+            self.steps_[name] = fit_steps(steps, take.apply(X), y, rows)[0]
+            parts.append(chain(take, *(step.export() for step in self.steps_[name])))
+        self.form_ = Beside(tuple(parts))
         return self

@@ -1,5 +1,5 @@
 from .fit import Matched as Matched
+from .fit import drift as drift
 from .fit import match as match
 from .profile import Profile as Profile
 from .profile import training_profile as training_profile
-from .shift import drift as drift

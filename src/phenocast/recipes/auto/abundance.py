@@ -11,7 +11,7 @@ _TREES = {"quick": 100, "standard": 300, "paper": 1000}
 def build(plan: Plan) -> AbundanceClassifier:
     schema = plan.schema
     return AbundanceClassifier(
-        taxa=CladeSums(Taxonomy.of(schema.block_lineages)),
+        taxa=CladeSums(Taxonomy.of(schema.lineages[: schema.clinical.start])),
         trees=SubjectTrees(_TREES[plan.effort]),
         n_covariates=len(schema.columns),
         categorical=schema.categorical,

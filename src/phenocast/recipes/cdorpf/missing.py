@@ -45,12 +45,16 @@ def missingness_exhibits(fitted: Fitted, steps: Sequence[Any]) -> Iterator[Exhib
 
 def _imputed(fitted: Fitted, steps: Sequence[Any]) -> _Imputed:
     schema = fitted.plan.schema
-    names, split = np.array(schema.names, dtype=object), schema.n_abundance
+    names = np.array(schema.names, dtype=object)
     if not isinstance(steps[0], ByBlock):
         return _block(steps, fitted.X, names, schema.columns)
-    taxa = _block(steps[0].abundance_, fitted.X[:, :split], names[:split])
-    clinical = _block(steps[0].clinical_, dense(fitted.X[:, split:]), names[split:], schema.columns)
-    return _Imputed(*map(np.hstack, zip(taxa, clinical, strict=True)))
+    parts = [
+        _block(
+            steps[0].steps_[name], fitted.X[:, span], names[span], schema.columns * (span == schema.clinical)
+        )
+        for name, (span, _) in steps[0].blocks.items()
+    ]
+    return _Imputed(*map(np.hstack, zip(*parts, strict=True)))
 
 
 def _block(steps: Sequence[Any], X: Matrix, names: Array, columns: Sequence[Column] = ()) -> _Imputed:

@@ -94,7 +94,7 @@ def _taxa(fitted: Fitted) -> Exhibit:
     count, selector = estimator.sweep_.count_, estimator.sweep_.steps_[-1]
     columns = estimator.columns_[:count]
     ranks = selector.ranks_[:, selector.kept_[:count]]
-    lineages = np.array([*schema.block_lineages, *[""] * len(schema.columns)])
+    lineages = np.array(schema.lineages)
     chosen = pd.DataFrame([np.isin(columns, details["chosen"]) for details in fitted.fold_details])
     table = pd.DataFrame(
         {

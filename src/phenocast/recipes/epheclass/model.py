@@ -68,7 +68,8 @@ class EpheclassClassifier(Classifier):
             "none": [],
         }[self.balance]
         clr = CLR(self.pseudocount_)
-        transform = clr if n_taxa == shares.shape[1] else ByBlock(n_taxa, [clr])
+        blocks = {"taxa": (slice(n_taxa), [clr]), "covariates": (slice(n_taxa, None), [])}
+        transform = clr if n_taxa == shares.shape[1] else ByBlock(blocks)
         sweep = clone(self.sweep).set_params(steps=[*samplers, transform, *self.sweep.steps])
         rows = RowData(groups, extras={} if strata is None else {"strata": strata})
         self.sweep_ = rows.take(deep).fit(sweep, shares, y[deep])

@@ -111,7 +111,7 @@ class Epheclass(Recipe):
             [OneHot(schema.categorical), MedianImputer(), Standardise()],
         )
         min_depth = self.min_depth if schema.units == "counts" else None
-        return EpheclassClassifier(prepare, sweep, schema.n_abundance, min_depth, self.balance, seed)
+        return EpheclassClassifier(prepare, sweep, schema.clinical.start, min_depth, self.balance, seed)
 
     def check(self, plan: Plan) -> list[str]:
         if self.strata and self.balance != "cutmix":

@@ -81,14 +81,13 @@ def risk_table(fitted: Fitted) -> Exhibit:
 def _name(schema: Schema, feature: int) -> str:
     """The user's own id, with the taxon if the id does not give it."""
     name = schema.names[feature]
-    taxon = schema.lineages[feature].rstrip(";").rpartition(";")[2] if feature < len(schema.lineages) else ""
+    taxon = schema.lineages[feature].rstrip(";").rpartition(";")[2]
     return name if taxon.replace("_", " ").rpartition(" ")[2] in name else f"{name} ({taxon})"
 
 
 def _value(schema: Schema, feature: int, level: float, gap: float, pseudocount: float) -> str:
-    if feature < schema.n_abundance:
+    if not (column := schema.column_at(feature)):
         return f"ln(proportion + {_plain(pseudocount)})"
-    column = schema.columns[feature - schema.n_abundance]
     if column.type == "category":
         return f"1 if {'missing' if np.isnan(level) else repr(column.levels[int(level)])}, else 0"
     return f"{'days since 1970-01-01' if column.type == 'date' else 'the value'}; {gap:.10g} if missing"

@@ -11,15 +11,20 @@ import numpy as np
 from scipy import sparse
 
 from phenocast import forms
-from phenocast._util.archive import DAMAGE, MANIFEST, read_content, read_manifest, write_archive
+from phenocast._util.archive import DAMAGE, MANIFEST, is_unchanged, read_content, read_manifest, write_archive
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.errors import InputError
+from phenocast.data.blocks import Block
 from phenocast.data.findings import Finding
+from phenocast.data.outcome import OutcomeSpec
 from phenocast.data.schema import Column, Schema
 from phenocast.forms.base import Form
 from phenocast.io.matching import Profile
+from phenocast.io.matching.columns import ColumnProfile
+from phenocast.io.matching.profile import BLOCK_PROFILES
+from phenocast.io.model_file.upgrade import upgraded
 
-FORMAT = 1
+FORMAT = 2
 _MAGIC = "phenocast-model"
 _MOST_BYTES = 8 << 30
 _MOST_MANIFEST_BYTES = 1 << 30
@@ -33,18 +38,18 @@ class SavedModel:
 
     recipe: str
     settings: dict[str, Any]
-    form: Form  # the schema's matrix to calibrated probabilities
+    form: Form  # the schema's matrix to calibrated predictions
     schema: Schema
     profile: Profile  # what the training samples were like
     background: Matrix  # one row of typical values, for explanations
     target: str
-    classes: tuple[str, ...]
-    class_values: tuple[tuple[str, ...], ...]
+    outcome: OutcomeSpec
     class_shares: Array  # in training
     threshold: float | None
     summary: dict[str, Any]  # cohort sizes and held-out metrics
     findings: tuple[Finding, ...]
     versions: dict[str, str]
+    updates: tuple[dict[str, Any], ...] = ()  # what has been done to adapt the model to other sites
 
     @property
     def holds_rows(self) -> bool:
@@ -101,7 +106,9 @@ def _checked_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
             f"{path} has model format {manifest['format']}, and this phenocast reads up to {FORMAT}. "
             "Upgrade phenocast."
         )
-    return manifest
+    if manifest["format"] > 1 and not is_unchanged(archive):
+        raise InputError(f"{path} has been changed since it was saved, or is damaged. Copy it again.")
+    return upgraded(manifest)
 
 
 def _types() -> dict[str, type]:
@@ -110,7 +117,11 @@ def _types() -> dict[str, type]:
         "model": SavedModel,
         "schema": Schema,
         "column": Column,
+        "block": Block,
+        "outcome": OutcomeSpec,
         "profile": Profile,
+        "profile/columns": ColumnProfile,
+        **{f"profile/{kind}": cls for kind, cls in BLOCK_PROFILES.items()},
         "finding": Finding,
     }
     for module in pkgutil.iter_modules(forms.__path__, f"{forms.__name__}."):
@@ -126,9 +137,8 @@ def _probe_rows(model: SavedModel) -> Matrix:
     schema = model.schema
     typical = np.nan_to_num(dense(model.background).reshape(1, -1))
     rows = typical * rng.lognormal(0, 0.5, (_PROBES, typical.shape[1]))
-    rows[:, : schema.n_abundance] *= rng.uniform(size=(_PROBES, schema.n_abundance)) < 0.7
+    start = schema.clinical.start
+    rows[:, :start] *= rng.uniform(size=(_PROBES, start)) < 0.7
     for position in schema.categorical:
-        rows[:, schema.n_abundance + position] = rng.integers(
-            -1, len(schema.columns[position].levels), _PROBES
-        )
-    return sparse.csr_array(rows) if schema.features else rows
+        rows[:, start + position] = rng.integers(-1, len(schema.columns[position].levels), _PROBES)
+    return sparse.csr_array(rows) if schema.blocks else rows

@@ -1,0 +1,60 @@
+"""A named table of numeric features: taxa, pathways, metabolites or genes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from phenocast._util.arrays import Array
+
+# A composition's values mean something only as shares of their sum; measurements each stand alone. A table
+# is a run of typed clinical columns, which a cohort holds as a DataFrame.
+BlockKind = Literal["composition", "measurements", "table"]
+TAXA, CLINICAL = "taxa", "clinical"  # the names of the blocks that the user does not name
+OTHER_TAXA = "(taxa unknown to the model)"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Samples x features in the file's own units. A stored NaN is a missing cell; a zero is not.
+
+    A schema keeps its blocks without their rows, so the field names are part of the model file's format.
+    """
+
+    values: sparse.csr_array = field(compare=False, repr=False)
+    features: tuple[str, ...]
+    lineages: tuple[str, ...]  # per feature: bare names joined by ";" in RANKS order; "" where unknown
+    units: Literal["counts", "proportions", "percentages", "other"] = "other"
+    database: str = ""  # the profiler's database, where the file names it
+    rank: str = ""  # the rank that features were summed to, if any
+    ignored: tuple[str, ...] = ()  # the file's excluded taxa and other columns, which no total includes
+    transform: str = ""  # how the file's values had already been transformed, if they had
+    name: str = TAXA
+    kind: BlockKind = "composition"
+
+    @property
+    def totals(self) -> Array:
+        """Each sample's sum, which for counts is its read depth."""
+        observed = self.values.copy()
+        observed.data = np.nan_to_num(observed.data)
+        return np.asarray(observed.sum(axis=1)).ravel()
+
+    @property
+    def extra_columns(self) -> tuple[str, ...]:
+        """What follows the features in a model's matrix.
+
+        A composition ends with a column that is zero in training. For new samples it holds the taxa that
+        the model does not know, so that closure still divides by the sample's whole total.
+        """
+        return (OTHER_TAXA,) if self.kind == "composition" else ()
+
+    @property
+    def width(self) -> int:
+        return len(self.features) + len(self.extra_columns)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def without_rows(self) -> Self:
+        return replace(self, values=sparse.csr_array((0, len(self.features))))
