@@ -15,8 +15,8 @@ from benchmarks.clinical import peer, tables
 from benchmarks.clinical.fitting import auto_probabilities
 from benchmarks.harness import Store, parser
 from phenocast.data.cohort import Cohort
-from phenocast.stats.bootstrap import bootstrap
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import bootstrap
 from phenocast.stats.splits import Split
 
 

@@ -90,9 +90,9 @@ def one_cohort(design: Design, seed: int, fresh) -> dict[str, list[float]]:
     truth = auroc(fresh[1], evaluation.finals["model"].form.apply(fresh[0])) if design.effect else 0.5
     scored = scored_folds(cohort, evaluation.results["model"])
     return {
-        "default": [truth, *Performance.of(scored, seed).auroc],
-        "one repeat": [truth, *Performance.of(scored.first_repeat(), seed).auroc],
-        "not widened": [truth, *Performance.of(scored, seed, inflation=1, most_resamples=200).auroc],
+        "default": [truth, *Performance.of(scored, seed).score],
+        "one repeat": [truth, *Performance.of(scored.first_repeat(), seed).score],
+        "not widened": [truth, *Performance.of(scored, seed, inflation=1, most_resamples=200).score],
     }
 
 

@@ -56,7 +56,7 @@ def measure(data: Path, name: str, unit: str, split: int, recipe: Epheclass) -> 
     record = {
         "auroc": {str(count): [round(auroc(y, p), 4) for p in models] for count, models in by_count.items()},
         "chosen_count": len(details["chosen"]),
-        "chosen_auroc": round(auroc(y, result.probabilities), 4),
+        "chosen_auroc": round(auroc(y, result.predicted), 4),
     }
     if unit == "sample" and PAPER_COUNT in by_count:
         record["per_mille"] = (

@@ -53,7 +53,7 @@ def scores(recipe: Recipe, cohort: Cohort, folds: evaluation.Folds, jobs: int) -
     """Mean AUROC and Brier score over folds, the median calibration slope, and a signature's overlap."""
     results = evaluation.evaluate(cohort, {"": recipe}, folds, runner=Runner(jobs)).results[""]
     frames = (
-        pd.DataFrame({"repeat": r.repeat, "fold": r.fold, "y": cohort.y[r.rows], "p": r.probabilities[:, 0]})
+        pd.DataFrame({"repeat": r.repeat, "fold": r.fold, "y": cohort.y[r.rows], "p": r.predicted[:, 0]})
         for r in results
     )
     predictions = pd.concat(frames)

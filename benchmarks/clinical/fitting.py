@@ -26,8 +26,8 @@ def seventy_thirty(cohort: Cohort, seed: int) -> Split:
 def auto_probabilities(cohort: Cohort, split: Split) -> Array:
     """What the evaluation loop gives for one fold: encoded, fitted, calibrated and scored as exported."""
     schema = Schema.of(cohort)
-    data = Data(schema.matrix(cohort), cohort.y, 2, schema, {"auto": {"groups": cohort.groups}})
-    return run_task(data, Task("auto", Auto(), Protocol(), Fold(0, 0, *split))).probabilities[:, 0]
+    data = Data(schema.matrix(cohort), cohort.observed, schema, {"auto": RowData(cohort.groups)})
+    return run_task(data, Task("auto", Auto(), Protocol(), Fold(0, 0, *split))).predicted[:, 0]
 
 
 def fit_recipe(recipe: Recipe, training: Cohort, seed: int) -> Any:

@@ -10,9 +10,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Comparison
-from phenocast.stats.bootstrap import bootstrap
-from phenocast.stats.intervals import intervals
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import bootstrap, intervals
 
 PREDICTIONS, RESAMPLES, LOOPED = 200_000, 2000, 10
 

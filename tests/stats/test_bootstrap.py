@@ -10,11 +10,12 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from phenocast.stats import curves
-from phenocast.stats.bootstrap import bootstrap, subject_counts
+from phenocast.stats.bootstrap import subject_counts
 from phenocast.stats.delong import delong_variance
-from phenocast.stats.intervals import intervals, share_limits, standard_error, training_inflation
+from phenocast.stats.intervals import share_limits, standard_error
 from phenocast.stats.metrics import auroc
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import bootstrap, intervals, training_inflation
 from phenocast.stats.selection import selection_optimism
 
 

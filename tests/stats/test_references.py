@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from phenocast.stats.bootstrap import bootstrap
 from phenocast.stats.curves import net_benefit
 from phenocast.stats.delong import delong_paired, delong_unpaired, delong_variance
 from phenocast.stats.sample_size import riley_minimum
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import bootstrap
 from phenocast.stats.venkatraman import venkatraman_paired, venkatraman_unpaired
 
 REFERENCE = json.loads(Path(__file__).with_name("references.json").read_text())

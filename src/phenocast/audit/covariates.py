@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from phenocast._util.errors import listed
-from phenocast.audit.probe import Audit, Probe, auroc_figure
+from phenocast.audit.probe import Audit, Probe
 from phenocast.data.findings import Finding
-from phenocast.evaluation.assessment.result import as_json
+from phenocast.evaluation.assessment.performance import as_json
 from phenocast.recipes.baselines import Ridge
 
 
@@ -24,20 +24,20 @@ def added_value(probe: Probe) -> Audit:
         "Report the gain beside the score." if gain.low > 0 else "Do not credit the score to the microbiome."
     )
     message = (
-        f"{answer} {listed(cohort.clinical.columns)}. The AUROC is {covariates.auroc.estimate:.2f} with "
-        f"covariates only, {taxa.auroc.estimate:.2f} with taxa only and {both.auroc.estimate:.2f} with "
+        f"{answer} {listed(cohort.clinical.columns)}. The {probe.metric} is {covariates.score.estimate:.2f} "
+        f"with covariates only, {taxa.score.estimate:.2f} with taxa only and {both.score.estimate:.2f} with "
         f"both, a paired gain of {gain.text(3, signed=True)} over the covariates ({probe.scope}). {advice}"
     )
-    scores = {"Covariates only": covariates.auroc, "Taxa only": taxa.auroc, "Both": both.auroc}
+    scores = {"Covariates only": covariates.score, "Taxa only": taxa.score, "Both": both.score}
     caption = (
         f"The same folds with each set of predictors, from {probe.scope}. Adding taxa to covariates gains "
         f"{gain.text(3, signed=True)}."
     )
     if recipe is not probe.recipe:
         caption += " Covariates alone were fitted by ridge."
-    numbers = {"covariates_only": covariates.auroc, "taxa_only": taxa.auroc, "both": both.auroc, "gain": gain}
+    numbers = {"covariates_only": covariates.score, "taxa_only": taxa.score, "both": both.score, "gain": gain}
     return Audit(
         [Finding("added-value", message, "note" if gain.low > 0 else "warning")],
-        [auroc_figure("added-value", "Do the taxa add anything?", caption, "Predictors", scores)],
+        [probe.figure("added-value", "Do the taxa add anything?", caption, "Predictors", scores)],
         {"added_value": {name: as_json(score) for name, score in numbers.items()}},
     )

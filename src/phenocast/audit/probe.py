@@ -4,23 +4,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast._util.parallel import Runner
 from phenocast.data.cohort import Cohort
-from phenocast.data.columns import class_subjects, screening_sample
+from phenocast.data.columns import needed_subjects, screening_sample
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, evaluate
-from phenocast.evaluation.assessment.performance import Performance, columns, scored_folds
+from phenocast.evaluation.assessment.performance import Performance, columns, interval_figure, scored_folds
 from phenocast.recipes.base import Recipe
 from phenocast.recipes.baselines import Forest
 from phenocast.stats import splits
 from phenocast.stats.intervals import Interval
+from phenocast.stats.scoring import scoring_of
 
-DROP = 0.05  # a fall in AUROC that is worth a warning
+DROP = 0.05  # a fall in the score that is worth a warning
 _MOST_ROWS = 10_000
 
 
@@ -37,6 +37,8 @@ class Probe:
     def __init__(self, evaluation: Evaluation, best: str, runner: Runner) -> None:
         self.evaluation, self.best, self.runner = evaluation, best, runner
         self.seed = evaluation.protocol.seed
+        self.scoring = scoring_of(evaluation.cohort.observed.spec)
+        self.metric = self.scoring.name
         self.stands_in = evaluation.recipes[best].costly
         self.recipe: Recipe = Forest(trees=200) if self.stands_in else evaluation.recipes[best]
         self.cohort = screening_sample(evaluation.cohort, _MOST_ROWS)
@@ -46,7 +48,7 @@ class Probe:
         )
         self._first_repeat = [fold for fold in evaluation.folds if fold.repeat == 1]
         self._reuses_folds = (
-            mixes_batches and self.cohort is evaluation.cohort and _has_auroc(self.cohort, self._first_repeat)
+            mixes_batches and self.cohort is evaluation.cohort and _has_score(self.cohort, self._first_repeat)
         )
 
     @property
@@ -84,32 +86,20 @@ class Probe:
     def performance(
         self, cohort: Cohort, folds: list[Fold], purpose: str, recipe: Recipe | None = None
     ) -> Performance | None:
-        """None where the folds allow no AUROC."""
-        if not _has_auroc(cohort, folds):
+        """None where the folds allow no score."""
+        if not _has_score(cohort, folds):
             return None
         return Performance.of(scored_folds(cohort, self.refit(cohort, folds, purpose, recipe)), self.seed)
 
+    def figure(self, name: str, title: str, caption: str, label: str, scores: dict[str, Interval]) -> Exhibit:
+        table = pd.DataFrame([{label: key, **columns(self.metric, score)} for key, score in scores.items()])
+        return interval_figure(name, title, caption, table, self.scoring.chance)
 
-def _has_auroc(cohort: Cohort, folds: list[Fold]) -> bool:
-    return any(len(np.unique(cohort.y[fold.test])) > 1 for fold in folds)
+
+def _has_score(cohort: Cohort, folds: list[Fold]) -> bool:
+    return any(cohort.observed.take(fold.test).varies() for fold in folds)
 
 
 def can_train(cohort: Cohort, rows: Array, fewest: int) -> bool:
-    """Whether these rows hold enough subjects of every class."""
-    return len(rows) > 0 and bool(class_subjects(cohort.take(rows)).min() >= fewest)
-
-
-def auroc_figure(name: str, title: str, caption: str, label: str, scores: dict[str, Interval]) -> Exhibit:
-    table = pd.DataFrame([{label: key, **columns("AUROC", score)} for key, score in scores.items()])
-    return Exhibit(
-        name,
-        title,
-        caption,
-        table,
-        "interval",
-        "AUROC",
-        label,
-        low="AUROC low",
-        high="AUROC high",
-        reference=0.5,
-    )
+    """Whether these rows hold enough subjects of every class, or with the event."""
+    return len(rows) > 0 and min(needed_subjects(cohort.take(rows)).values()) >= fewest

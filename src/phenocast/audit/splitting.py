@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from phenocast.audit.checks.confounding import outcome_groupings
-from phenocast.audit.probe import DROP, Audit, Probe, auroc_figure
+from phenocast.audit.probe import DROP, Audit, Probe
 from phenocast.data.columns import column, option
 from phenocast.data.findings import Finding
-from phenocast.evaluation.assessment.result import as_json
+from phenocast.evaluation.assessment.performance import as_json
 
 
 def by_sample(probe: Probe) -> Audit:
@@ -27,18 +27,19 @@ def by_sample(probe: Probe) -> Audit:
     if not leaky or not probe.safe:
         return Audit([Finding("repeated-subjects", message, "note")])
     message += (
-        f" Split by sample, as in many papers, the AUROC would read {leaky.auroc.estimate:.2f}, against "
-        f"{probe.safe.auroc.estimate:.2f} by subject ({probe.scope}). Only the latter holds for new patients."
+        f" Split by sample, as in many papers, the {probe.metric} would read {leaky.score.estimate:.2f}, "
+        f"against {probe.safe.score.estimate:.2f} by subject ({probe.scope}). Only the latter holds for new "
+        "patients."
     )
     caption = (
         "A split by sample tests on people that the model has already seen, so it is shown only for "
         f"comparison. From {probe.scope}."
     )
-    scores = {"By subject (safe)": probe.safe.auroc, "By sample (leaks)": leaky.auroc}
+    scores = {"By subject (safe)": probe.safe.score, "By sample (leaks)": leaky.score}
     return Audit(
         [Finding("repeated-subjects", message, "note")],
-        [auroc_figure("split-by-sample", "What a split by sample would claim", caption, "Split", scores)],
-        {"by_subject": as_json(probe.safe.auroc), "by_sample": as_json(leaky.auroc)},
+        [probe.figure("split-by-sample", "What a split by sample would claim", caption, "Split", scores)],
+        {"by_subject": as_json(probe.safe.score), "by_sample": as_json(leaky.score)},
     )
 
 
@@ -56,18 +57,18 @@ def by_group(probe: Probe) -> Audit:
     strict = probe.performance(grouped, probe.split(grouped), f"keeping each {name} whole")
     if not strict or not probe.safe:
         return Audit()
-    inflated = probe.safe.auroc.estimate - strict.auroc.estimate >= DROP
+    inflated = probe.safe.score.estimate - strict.score.estimate >= DROP
     advice = "The model recognises groups. Run again" if inflated else "For intervals that count groups, run"
     message = (
-        f"With each {name!r} kept in one fold, the AUROC is {strict.auroc.text()}, against "
-        f"{probe.safe.auroc.estimate:.2f} when groups are split ({probe.scope}). "
+        f"With each {name!r} kept in one fold, the {probe.metric} is {strict.score.text()}, against "
+        f"{probe.safe.score.estimate:.2f} when groups are split ({probe.scope}). "
         f"{advice} "
         f"with {option('--subject', [name])}."
     )
-    scores = {f"By {name}": strict.auroc, "By subject": probe.safe.auroc}
+    scores = {f"By {name}": strict.score, "By subject": probe.safe.score}
     caption = f"Only the split by {name} tests on groups that the model has not seen. From {probe.scope}."
     return Audit(
         [Finding("split-by-group", message, "leak" if inflated else "note")],
-        [auroc_figure("split-by-group", f"Keeping each {name} in one fold", caption, "Split", scores)],
-        {"by_group": as_json(strict.auroc)},
+        [probe.figure("split-by-group", f"Keeping each {name} in one fold", caption, "Split", scores)],
+        {"by_group": as_json(strict.score)},
     )

@@ -88,10 +88,10 @@ def crosstab(codes: Array, y: Array, weights: Array | None = None) -> Array:
     return table[:, table.any(axis=0)]
 
 
-def class_subjects(cohort: Cohort) -> Array:
-    """How many subjects have a sample of each class."""
-    pairs = np.unique(cohort.groups * len(cohort.classes) + cohort.y)
-    return np.bincount(pairs % len(cohort.classes), minlength=len(cohort.classes))
+def needed_subjects(cohort: Cohort) -> dict[str, int]:
+    """How many subjects have a sample in each set of rows that a model needs, such as each class."""
+    groups = cohort.groups
+    return {name: len(pd.unique(groups[rows])) for name, rows in cohort.observed.needed().items()}
 
 
 def class_names(cohort: Cohort) -> list[str]:
@@ -103,14 +103,16 @@ def class_names(cohort: Cohort) -> list[str]:
 
 
 def screening_sample(cohort: Cohort, most_rows: int = _SCREENED_ROWS) -> Cohort:
-    """Random whole subjects, about `most_rows` rows in all. Those of rare classes are all kept."""
+    """Random whole subjects, about `most_rows` rows in all. Those of rare outcomes are all kept."""
     if len(cohort) <= most_rows:
         return cohort
     groups = cohort.groups
-    share = np.maximum(most_rows / len(cohort), 100 / np.maximum(class_subjects(cohort), 1))
     chance = np.zeros(groups.max() + 1)
-    np.maximum.at(chance, groups, share[cohort.y])
-    kept = np.random.default_rng(0).random(len(chance)) < chance
+    for rows, n_subjects in zip(
+        cohort.observed.needed().values(), needed_subjects(cohort).values(), strict=True
+    ):
+        np.maximum.at(chance, groups[rows], 100 / max(n_subjects, 1))
+    kept = np.random.default_rng(0).random(len(chance)) < np.maximum(chance, most_rows / len(cohort))
     return cohort.take(np.flatnonzero(kept[groups]))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Outcome:
     y: Array
     spec: OutcomeSpec
 
+    regrouping: ClassVar[str] = ""  # a further remedy for too few subjects
+
     def take(self, rows: Array) -> Self:
         return replace(self, y=self.y[rows])
 
@@ -57,6 +59,8 @@ class Outcome:
 
 class Classes(Outcome):
     """`y` is an index into the spec's classes."""
+
+    regrouping = ", or merge or leave out classes with --positive and --negative"
 
     @classmethod
     def of(cls, codes: Array, names: Sequence[str] = (), values: Sequence[Sequence[str]] = ()) -> Self:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
+from phenocast._util.wording import counted
 from phenocast.data.cohort import Cohort
+from phenocast.data.columns import needed_subjects
 from phenocast.stats import splits
 
 Scheme = Literal["cross-validation", "holdout", "columns", "batch", "time", "external"]
@@ -130,13 +132,12 @@ def _given_folds(
 
 
 def _require_subjects(cohort: Cohort, needed: int, purpose: str, remedy: str) -> None:
-    groups = cohort.groups
-    for code, name in enumerate(cohort.classes):
-        if (found := len(np.unique(groups[cohort.y == code]))) < needed:
+    for name, found in needed_subjects(cohort).items():
+        if found < needed:
             fewer = remedy.format(found) if found > 1 else "Add samples"
             raise InputError(
-                f"Class {name!r} of {cohort.roles.target!r} has {found} subject{'s' * (found != 1)}, too few "
-                f"for {purpose}. {fewer}, or merge or leave out classes with --positive and --negative."
+                f"In {cohort.roles.target!r}, {name} has {counted(found, 'subject')}, too few for {purpose}. "
+                f"{fewer}{cohort.observed.regrouping}."
             )
 
 

@@ -16,6 +16,7 @@ from phenocast.evaluation.checkpoints import Checkpoints
 from phenocast.evaluation.folds import Folds
 from phenocast.evaluation.task import Data, FoldResult, Protocol, Task, Trained, run_task
 from phenocast.recipes.base import Recipe
+from phenocast.stats.scoring import scoring_of
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ class Evaluation:
     def predictions(self) -> pd.DataFrame:
         """Every held-out prediction, as in predictions.csv."""
         cohort = self.cohort
-        binary = len(cohort.classes) == 2
-        names = ["probability"] if binary else [f"probability_{name}" for name in cohort.classes]
-        truth = cohort.y if binary else np.array(cohort.classes, dtype=object)[cohort.y]
+        names, truth = scoring_of(cohort.observed.spec).columns, cohort.observed.columns()
         frames = (
             pd.DataFrame(
                 {
@@ -41,8 +40,8 @@ class Evaluation:
                     "fold": result.fold,
                     "sample_id": cohort.sample_ids[result.rows],
                     "subject": cohort.subjects[result.rows],
-                    "truth": truth[result.rows],
-                    **dict(zip(names, result.probabilities.T, strict=True)),
+                    **{name: values[result.rows] for name, values in truth.items()},
+                    **dict(zip(names, result.predicted.T, strict=True)),
                 }
             )
             for label, results in self.results.items()
@@ -104,12 +103,13 @@ def _run(data: Data, tasks: list[Task], runner: Runner, stage: str) -> list[Fold
 
 
 def _check_folds(cohort: Cohort, groups: Array, folds: Folds) -> None:
+    needed = cohort.observed.needed()
     for fold in folds:
         if np.isin(groups[fold.test], groups[fold.train]).any():
             raise ValueError(f"Fold {fold.fold} of repeat {fold.repeat} trains and tests on one subject.")
-        counts = np.bincount(cohort.y[fold.train], minlength=len(cohort.classes))
-        if not counts.all():
-            raise InputError(
-                f"With {folds.description}, fold {fold.name or fold.fold!r} leaves no sample of class "
-                f"{cohort.classes[counts.argmin()]!r} to train on. Choose folds that spread each class."
-            )
+        for name, rows in needed.items():
+            if not rows[fold.train].any():
+                raise InputError(
+                    f"With {folds.description}, fold {fold.name or fold.fold!r} leaves no sample of {name} "
+                    "to train on. Choose folds that spread the outcomes."
+                )

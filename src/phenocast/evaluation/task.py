@@ -12,13 +12,12 @@ from phenocast._util.rows import RowData
 from phenocast.base import settled
 from phenocast.data.outcome import Outcome
 from phenocast.data.schema import Schema
-from phenocast.ensembles.calibration import fit_calibration
 from phenocast.evaluation.folds import Fold
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.pipeline import cross_fitted
 from phenocast.recipes.base import Effort, Plan, Recipe
-from phenocast.stats.thresholds import choose_threshold
+from phenocast.stats.scoring import scoring_of
 
 _INNER_FOLDS = 3
 
@@ -61,8 +60,8 @@ class Task:
 class Trained:
     estimator: Any
     plan: Plan
-    form: Form  # the schema's matrix to calibrated probabilities
-    threshold: float  # NaN with more than two classes
+    form: Form  # the schema's matrix to calibrated predictions
+    threshold: float  # NaN where nothing is called by one
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class FoldResult:
     repeat: int
     fold: int
     rows: Array  # positions in the cohort
-    probabilities: Array  # calibrated; one column for two classes, else one per class
+    predicted: Array  # calibrated, in the scoring's columns
     threshold: float  # chosen on training rows; a probability at or above it is called positive
     explanation: Any = None  # an explain.FoldExplanation, if the protocol asks
     details: dict[str, Array] = field(default_factory=dict)
@@ -81,17 +80,15 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
         return _train(data, task, data.X, np.arange(len(data.outcome.y)))
     X_train, X_test = data.X[fold.train], data.X[fold.test]
     trained = _train(data, task, X_train, fold.train)
-    probabilities = trained.form.apply(X_test)
-    if not np.isfinite(probabilities).all():
+    predicted = trained.form.apply(X_test)
+    if not np.isfinite(predicted).all():
         raise RuntimeError(f"Recipe {task.label!r} left test rows without a score.")
     explanation = None
     if task.protocol.explain:
         explanation = explain.explain_fold(trained.form, X_train, X_test, data.schema, task.seed, task.share)
     if details := task.recipe.fold_details(trained.estimator, X_test, data.outcome.y[fold.test]):
         details = {**details, "rows": fold.test}
-    return FoldResult(
-        fold.repeat, fold.fold, fold.test, probabilities, trained.threshold, explanation, details
-    )
+    return FoldResult(fold.repeat, fold.fold, fold.test, predicted, trained.threshold, explanation, details)
 
 
 def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
@@ -101,11 +98,7 @@ def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
     held_out = getattr(estimator, "held_out_", None)
     if held_out is None:
         held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, rows)
-    calibration = fit_calibration(held_out, y, rows.groups)
-    threshold = np.nan
-    if plan.outcome.kind == "binary":
-        scored = np.isfinite(held_out[:, 0])
-        calibrated = np.full(len(y), np.nan)
-        calibrated[scored] = calibration.apply(held_out[scored])[:, 0]
-        threshold = choose_threshold(calibrated, y, task.protocol.threshold)
+    calibration, threshold = scoring_of(plan.outcome).calibrate(
+        held_out, y, rows.groups, task.protocol.threshold
+    )
     return Trained(estimator, plan, chain(estimator.export(), calibration), threshold)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from phenocast.data.cohort import Cohort
-from phenocast.data.columns import class_names
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation.assessment import Assessment
+from phenocast.evaluation.assessment.view import Words
 
 _SEVERITIES = ("leak", "warning", "note")
 
@@ -28,16 +29,14 @@ class ReportContent:
     def cohort(self) -> Cohort:
         return self.assessment.evaluation.cohort
 
-    @property
-    def class_counts(self) -> str:
-        """As in "120 control, 118 case"."""
-        counts = self.assessment.summary["cohort"]["classes"].values()
-        return ", ".join(f"{n:,} {name}" for n, name in zip(counts, class_names(self.cohort), strict=True))
+    @cached_property
+    def words(self) -> Words:
+        return self.assessment.view.words()
 
     @property
     def external(self) -> bool:
         """Whether a saved model was scored, and nothing fitted."""
-        return self.assessment.evaluation.folds.scheme == "external"
+        return self.assessment.view.external
 
     @property
     def ranked_findings(self) -> list[Finding]:

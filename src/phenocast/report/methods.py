@@ -4,9 +4,8 @@ import numpy as np
 
 from phenocast._util.versions import versions
 from phenocast.audit.checks.size import riley_size
-from phenocast.data.columns import class_subjects
+from phenocast.data.columns import needed_subjects
 from phenocast.report.content import ReportContent
-from phenocast.stats.thresholds import describe_rule
 
 AUTHORS_ITEMS = (
     "1 to 7 (title, abstract, background, aims, data sources, setting and preparation), 8b, 8c and 9c (who "
@@ -16,8 +15,8 @@ AUTHORS_ITEMS = (
 
 
 def methods_paragraph(content: ReportContent) -> str:
-    parts = (_data, _models, _validation, _calls, _uncertainty, _software)
-    return " ".join(part(content) for part in parts)
+    fitting = (_data(content), _models(content), _validation(content), content.words.output)
+    return " ".join([*fitting, _uncertainty(content), _software(content)])
 
 
 def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
@@ -25,7 +24,7 @@ def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
     cohort, assessment = content.cohort, content.assessment
     strata = [*cohort.roles.subgroups]
     items = [
-        ("8a", "Outcome", _outcome(content)),
+        ("8a", "Outcome", f"Column {cohort.roles.target}: {content.words.outcome}."),
         ("9a, 9b", "Predictors", f"{_predictors(content).capitalize()}."),
         ("10", "Sample size", _sample_size(content)),
         ("11", "Missing data", _missing(content)),
@@ -36,7 +35,7 @@ def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
             f"Reported by {cohort.roles.batch}." if cohort.roles.batch else "No batch or site was named.",
         ),
         ("12e", "Performance measures", _uncertainty(content)),
-        ("13, 15", "Class imbalance and model output", _calls(content)),
+        ("13, 15", "Class imbalance and model output", content.words.output),
         (
             "14",
             "Fairness",
@@ -45,7 +44,11 @@ def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
             else "No subgroups were named (--subgroups).",
         ),
         ("20a, 20b, 21", "Participants", f"{_data(content)} The Cohort section describes them."),
-        ("23a", "Performance", f"AUROC {assessment.corrected.text()}; the rest is under Performance."),
+        (
+            "23a",
+            "Performance",
+            f"{content.words.score} {assessment.corrected.text()}; the rest is under Performance.",
+        ),
     ]
     if content.external:
         items.insert(
@@ -63,7 +66,7 @@ def _data(content: ReportContent) -> str:
     counts = content.assessment.summary["cohort"]
     simulated = "simulated " * content.simulated
     return (
-        f"The analysis covered {len(cohort):,} {simulated}samples ({content.class_counts}) from "
+        f"The analysis covered {len(cohort):,} {simulated}samples ({content.words.counts}) from "
         f"{counts['subjects']:,} subjects, with {_predictors(content)}."
     )
 
@@ -76,17 +79,9 @@ def _predictors(content: ReportContent) -> str:
     return taxa + (f" and {n_clinical:,} covariate{'s' * (n_clinical != 1)}" if n_clinical else "")
 
 
-def _outcome(content: ReportContent) -> str:
-    cohort = content.cohort
-    classes = [" or ".join(group) for group in cohort.observed.spec.values]
-    if len(classes) == 2:
-        return f"Column {cohort.roles.target}: {classes[1]} (positive) against {classes[0]}."
-    return f"Column {cohort.roles.target}: {', '.join(classes)}."
-
-
 def _sample_size(content: ReportContent) -> str:
     cohort = content.cohort
-    sentence = f"The rarest class has {class_subjects(cohort).min():,} subjects."
+    sentence = f"Subjects: {'; '.join(f'{n:,} in {name}' for name, n in needed_subjects(cohort).items())}."
     if cohort.kind == "clinical" and len(cohort.classes) == 2 and not content.external:
         parameters, needed = riley_size(cohort)
         sentence += (
@@ -127,32 +122,16 @@ def _validation(content: ReportContent) -> str:
     )
     if len(assessment.performances) > 1:
         sentence += (
-            " Recipes shared the folds, and the best one's AUROC was corrected for its selection by "
+            " Recipes shared the folds, and the best one's score was corrected for its selection by "
             "bootstrap bias correction."
         )
     return sentence
 
 
-def _calls(content: ReportContent) -> str:
-    assessment, binary = content.assessment, len(content.cohort.classes) == 2
-    if content.external:
-        rule = (
-            f"the model's own threshold of {assessment.threshold:.3g}" if binary else "their likeliest class"
-        )
-        return f"Samples were called by {rule}."
-    scaling = "Platt scaling" if binary else "temperature scaling with class intercepts"
-    sentence = (
-        f"Probabilities were calibrated to the training prevalence by {scaling} of subject-held-out scores"
-    )
-    if not binary:
-        return f"{sentence}, and samples were called as their likeliest class."
-    return f"{sentence}, and the threshold was {describe_rule(assessment.evaluation.protocol.threshold)}."
-
-
 def _uncertainty(content: ReportContent) -> str:
-    winner = content.assessment.winner
-    folds = "The AUROC is the mean over test folds. " * (len(content.assessment.evaluation.folds) > 1)
-    resamples = len(winner.replicates["auroc"]) - 1
+    winner, view = content.assessment.winner, content.assessment.view
+    folds = f"The {view.scoring.name} is {view.averaging}. " * (len(view.evaluation.folds) > 1)
+    resamples = len(winner.replicates[view.scoring.primary]) - 1
     sentence = f"{folds}95% intervals use standard errors from {resamples:,} bootstrap resamples of subjects"
     if winner.inflation == 1:
         return f"{sentence}."

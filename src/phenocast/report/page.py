@@ -14,7 +14,6 @@ import jinja2
 from markupsafe import Markup, escape
 
 from phenocast.data.exhibits import Exhibit
-from phenocast.evaluation.assessment.performance import METRICS
 from phenocast.report.cells import Cells, cells
 from phenocast.report.conclusion import verdict
 from phenocast.report.content import ReportContent
@@ -93,11 +92,9 @@ def notebook_summary(content: ReportContent) -> str:
 
 def _overview(content: ReportContent) -> dict[str, Any]:
     assessment = content.assessment
-    binary = len(content.cohort.classes) == 2
-    names = ("sensitivity", "specificity", "brier") if binary else ("accuracy", "f1", "mcc")
-    headline = {"AUROC": assessment.corrected} | {
-        METRICS[name]: assessment.winner.metrics[name] for name in names
-    }
+    scoring, metrics = assessment.winner.scoring, assessment.winner.metrics
+    headline = {scoring.name: assessment.corrected}
+    headline |= {scoring.metrics[name].title: metrics[name] for name in assessment.view.headline}
     return {  # leaks and a lack of signal are told by the verdict
         "content": content,
         "cohort": content.cohort,

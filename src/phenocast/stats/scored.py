@@ -1,24 +1,26 @@
 """Held-out predictions in the shape that every statistic takes."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from phenocast._util.arrays import Array
+from phenocast.data.outcome import OutcomeSpec
 
 
 @dataclass(frozen=True)
 class Scored:
     """One entry per prediction, so a sample appears once in each repeat of the folds."""
 
-    y: Array  # class codes; of two classes, 1 is positive
-    probability: Array  # the positive class's, or a column for each of three or more classes
+    y: Array
+    predicted: Array  # the columns of a calibrated form; of two classes, the second's probability as a vector
     called: Array  # the predicted class
     subject: Array  # integer codes
     row: Array  # the sample's position in its cohort
     repeat: Array
     fold: Array  # numbered across repeats
+    spec: OutcomeSpec = field(default_factory=OutcomeSpec)
 
     @classmethod
     def of(cls, y: Array, probability: Array, groups: Array | None = None, threshold: float = 0.5) -> Self:
@@ -33,10 +35,18 @@ class Scored:
 
     @property
     def binary(self) -> bool:
-        return self.probability.ndim == 1
+        return self.predicted.ndim == 1
+
+    @property
+    def probability(self) -> Array:
+        """What is predicted of classes."""
+        return self.predicted
 
     def where(self, keep: Array) -> Self:
-        return replace(self, **{field.name: getattr(self, field.name)[keep] for field in fields(self)})
+        parts: dict[str, Any] = {
+            name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
+        return replace(self, **{name: part[keep] for name, part in parts.items()})
 
     def pooled(self) -> Self:
         """Each repeat as one fold, for groups too small to be scored fold by fold."""
@@ -50,7 +60,7 @@ class Scored:
         if self.binary:
             return [self]
         return [
-            replace(self, y=(self.y == label) * 1, probability=column, called=(self.called == label) * 1)
+            replace(self, y=(self.y == label) * 1, predicted=column, called=(self.called == label) * 1)
             for label, column in enumerate(self.probability.T)
         ]
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phenocast.stats.bootstrap import bootstrap_auroc
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import bootstrap_primary
 
 
 def selection_optimism(candidates: Sequence[Scored], n_resamples: int, seed: int) -> float:
-    """The amount to take off the highest AUROC, by bootstrap bias correction (Tsamardinos 2018).
+    """The amount to take off the highest score, by bootstrap bias correction (Tsamardinos 2018).
 
     Each resample of subjects picks its own winner, which is then scored on the subjects it left out.
     """
     if len(candidates) < 2:
         return 0.0
-    drawn = np.array([bootstrap_auroc(scored, n_resamples, seed) for scored in candidates])
-    missed = np.array([bootstrap_auroc(scored, n_resamples, seed, left_out=True) for scored in candidates])
+    drawn = np.array([bootstrap_primary(scored, n_resamples, seed) for scored in candidates])
+    missed = np.array([bootstrap_primary(scored, n_resamples, seed, left_out=True) for scored in candidates])
     estimates = drawn[:, 0]
     usable = np.isfinite(drawn + missed).all(axis=0)
     if not usable.any():

@@ -81,7 +81,7 @@ def test_subgroups_and_batches_are_scored_but_ids_are_never_groups(cohort):
 def test_the_luckiest_of_many_useless_recipes_is_no_signal(cohort):
     models = {f"model{seed}": scores(cohort, 0, seed) for seed in range(6)}
     assessment = assess(evaluation(cohort, cross_validation(cohort), **models))
-    assert assessment.corrected.estimate < assessment.winner.auroc.estimate
+    assert assessment.corrected.estimate < assessment.winner.score.estimate
     assert [finding.code for finding in assessment.findings] == ["no-signal"]
     assert verdict(ReportContent(assessment)).headline.startswith("No evidence")
 

@@ -14,11 +14,11 @@ from phenocast.data.cohort import Abundance, Cohort
 from phenocast.data.columns import (
     FEWEST_TO_NAME,
     MANY_LEVELS,
-    class_subjects,
     crosstab,
     levels,
     name_matches,
     nameable,
+    needed_subjects,
     option,
 )
 from phenocast.data.findings import Finding
@@ -44,7 +44,7 @@ class _Predictor:
 
 
 def predictor_findings(cohort: Cohort) -> list[Finding]:
-    subjects = class_subjects(cohort)
+    subjects = np.array(list(needed_subjects(cohort).values()))
     if np.count_nonzero(subjects) < 2:
         return []
     groups, rarest = cohort.groups, int(subjects[subjects > 0].min())

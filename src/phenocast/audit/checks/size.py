@@ -1,9 +1,12 @@
 """Too few reads, and too few subjects."""
 
+from operator import itemgetter
+
 import numpy as np
 
+from phenocast._util.wording import counted
 from phenocast.data.cohort import Cohort
-from phenocast.data.columns import class_names, class_subjects
+from phenocast.data.columns import class_names, needed_subjects
 from phenocast.data.findings import Finding
 from phenocast.stats.metrics import auroc
 from phenocast.stats.sample_size import riley_minimum
@@ -23,7 +26,7 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
             "kept. Remove them from the table if they would be sequenced again in practice."
         )
         findings.append(Finding("low-depth", message, "warning" if shallow > len(cohort) / 50 else "note"))
-    subjects = class_subjects(cohort)
+    subjects = np.array(list(needed_subjects(cohort).values()))
     for code in np.flatnonzero(subjects):
         area = auroc(cohort.y == code, depth)
         # Three standard errors of an AUROC under chance, and never a trivial gap.
@@ -41,10 +44,10 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
 
 
 def size_findings(cohort: Cohort) -> list[Finding]:
-    subjects = class_subjects(cohort)
-    if (fewest := int(subjects.min())) < _FEWEST_EVENTS:
+    name, fewest = min(needed_subjects(cohort).items(), key=itemgetter(1))
+    if fewest < _FEWEST_EVENTS:
         message = (
-            f"Class {cohort.classes[subjects.argmin()]!r} has only {fewest} subject{'s' * (fewest != 1)}. "
+            f"{name[0].upper()}{name[1:]} has only {counted(fewest, 'subject')}. "
             f"Below {_FEWEST_EVENTS}, scores, thresholds and lists of features change much from one cohort "
             "to the next. Quote the intervals, and treat the result as a pilot."
         )

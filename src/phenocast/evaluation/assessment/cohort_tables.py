@@ -1,4 +1,4 @@
-"""Who is in the cohort: the flow of rows, and characteristics by class."""
+"""Who is in the cohort: the flow of rows, and characteristics by outcome."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast.data.cohort import Cohort
-from phenocast.data.columns import FEWEST_TO_NAME, class_subjects, column, is_quantity, levels, nameable
+from phenocast.data.columns import FEWEST_TO_NAME, column, is_quantity, levels, nameable
 from phenocast.data.exhibits import Exhibit
 
 _MOST_COLUMNS = 15
@@ -15,13 +15,13 @@ _MOST_LEVELS = 6
 _DEMOGRAPHICS = ("age", "sex", "gender", "bmi", "race", "ethnicity")
 
 
-def describe(cohort: Cohort) -> list[Exhibit]:
-    table = pd.DataFrame(_characteristics(cohort), columns=["Characteristic", *cohort.classes])
+def describe(cohort: Cohort, parts: dict[str, Array]) -> list[Exhibit]:
+    table = pd.DataFrame(_characteristics(cohort, list(parts.values())), columns=["Characteristic", *parts])
     caption = (
         "Samples, as median (quartiles) or count (share). Up to "
         f"{_MOST_COLUMNS} columns are shown, without values that fewer than {FEWEST_TO_NAME} subjects have."
     )
-    shown = [Exhibit("cohort-characteristics", "Characteristics by class", caption, table)]
+    shown = [Exhibit("cohort-characteristics", "Characteristics by outcome", caption, table)]
     if len(cohort.flow) > 1:
         flow = pd.DataFrame(cohort.flow, columns=["Stage", "Rows left"])
         shown.insert(
@@ -30,8 +30,8 @@ def describe(cohort: Cohort) -> list[Exhibit]:
     return shown
 
 
-def _characteristics(cohort: Cohort) -> Iterator[list[str]]:
-    members, groups = [cohort.y == code for code in range(len(cohort.classes))], cohort.groups
+def _characteristics(cohort: Cohort, members: list[Array]) -> Iterator[list[str]]:
+    groups = cohort.groups
 
     def counts(name: str, chosen: Array) -> list[str]:
         return [name, *(f"{chosen[m].sum():,} ({chosen[m].mean():.0%})" if m.any() else "" for m in members)]
@@ -40,7 +40,7 @@ def _characteristics(cohort: Cohort) -> Iterator[list[str]]:
         return [name, *(_quartiles(values[member & np.isfinite(values)]) for member in members)]
 
     yield ["Samples", *(f"{member.sum():,}" for member in members)]
-    yield ["Subjects", *(f"{count:,}" for count in class_subjects(cohort))]
+    yield ["Subjects", *(f"{len(pd.unique(groups[member])):,}" for member in members)]
     if block := cohort.abundance:
         if block.units == "counts":
             yield quartiles("Reads", block.totals)

@@ -22,11 +22,11 @@ def comparisons(performances: dict[str, Performance], seed: int) -> list[Exhibit
     (best, winner), *others = performances.items()
     if not others:
         return []
-    rows = []
+    rows, name = [], winner.scoring.name
     for label, other in others:
         row = {
             "Recipe": label,
-            **columns("AUROC", other.auroc),
+            **columns(name, other.score),
             **columns("Behind by", winner.gain_over(other)),
         }
         if winner.scored.binary:
@@ -38,7 +38,7 @@ def comparisons(performances: dict[str, Performance], seed: int) -> list[Exhibit
             ).p
         rows.append(row)
     caption = (
-        f"Paired differences in AUROC from {best} on the same folds. An interval that includes 0 leaves the "
+        f"Paired differences in {name} from {best} on the same folds. An interval that includes 0 leaves the "
         "order open. Nothing is adjusted for the number of comparisons."
     )
     if winner.scored.binary:

@@ -5,30 +5,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast.data.cohort import Cohort
+from phenocast.data.exhibits import Exhibit
 from phenocast.evaluation import FoldResult
-from phenocast.stats.bootstrap import Replicates, bootstrap, resamples_for
-from phenocast.stats.intervals import Interval, difference, intervals, training_inflation
+from phenocast.stats.bootstrap import Replicates, resamples_for
+from phenocast.stats.intervals import Interval
 from phenocast.stats.scored import Scored
-
-METRICS = {
-    "auroc": "AUROC",
-    "auprc": "Area under the PR curve",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "accuracy": "Accuracy",
-    "f1": "F1",
-    "mcc": "MCC",
-    "ks": "Kolmogorov-Smirnov",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Calibration intercept",
-}
+from phenocast.stats.scoring import Scoring, bootstrap, difference, intervals, scoring_of, training_inflation
 
 
 @dataclass(frozen=True)
@@ -47,13 +33,18 @@ class Performance:
         return cls(scored, replicates, inflation, intervals(scored, replicates, inflation))
 
     @property
-    def auroc(self) -> Interval:
-        return self.metrics["auroc"]
+    def scoring(self) -> Scoring:
+        return scoring_of(self.scored.spec)
+
+    @property
+    def score(self) -> Interval:
+        return self.metrics[self.scoring.primary]
 
     def gain_over(self, other: Performance) -> Interval:
-        """The paired difference in AUROC from another model of the same samples, with the same seed."""
+        """The paired difference in score from another model of the same samples, with the same seed."""
         inflation = max(self.inflation, other.inflation)
-        return difference(self.scored, self.replicates["auroc"], other.replicates["auroc"], inflation)
+        first, second = (one.replicates[self.scoring.primary] for one in (self, other))
+        return difference(self.scored, first, second, inflation)
 
 
 def scored_folds(cohort: Cohort, results: Sequence[FoldResult]) -> Scored:
@@ -61,18 +52,28 @@ def scored_folds(cohort: Cohort, results: Sequence[FoldResult]) -> Scored:
         return np.repeat(values, [len(result.rows) for result in results])
 
     rows = np.concatenate([result.rows for result in results])
-    probability = np.vstack([result.probabilities for result in results])
-    if probability.shape[1] == 1:
-        probability = probability[:, 0]
-        called = (probability >= each_row([result.threshold for result in results])) * 1
+    predicted = np.vstack([result.predicted for result in results])
+    if cohort.observed.spec.kind == "binary":
+        predicted = predicted[:, 0]
+        called = (predicted >= each_row([result.threshold for result in results])) * 1
     else:
-        called = probability.argmax(axis=1)
+        called = predicted.argmax(axis=1)
     repeat, fold = each_row([result.repeat for result in results]), each_row(range(len(results)))
     return Scored(
-        cohort.y[rows].astype(np.intp), probability, called, cohort.groups[rows], rows, repeat, fold
+        cohort.y[rows], predicted, called, cohort.groups[rows], rows, repeat, fold, cohort.observed.spec
     )
 
 
 def columns(name: str, interval: Interval) -> dict[str, float]:
     """An interval as three columns of a table. The report joins columns named like this in one cell."""
     return dict(zip((name, f"{name} low", f"{name} high"), interval, strict=True))
+
+
+def as_json(interval: Interval) -> dict[str, float | None]:
+    return {name: value if np.isfinite(value) else None for name, value in interval._asdict().items()}
+
+
+def interval_figure(name: str, title: str, caption: str, table: pd.DataFrame, reference: float) -> Exhibit:
+    """Of a table with a label and an interval's `columns`."""
+    y, x, low, high = table.columns
+    return Exhibit(name, title, caption, table, "interval", x, y, low=low, high=high, reference=reference)

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenocast.data.cohort import Cohort
 from phenocast.data.columns import FEWEST_TO_NAME, Levels, column, levels, nameable, screening_sample
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.tracking import tracking_columns
 from phenocast.evaluation.assessment.comparisons import PERMUTATIONS, PERMUTED, to_permute
-from phenocast.evaluation.assessment.performance import METRICS, Performance, columns
+from phenocast.evaluation.assessment.performance import Performance, columns, interval_figure
+from phenocast.evaluation.assessment.view import View
 from phenocast.stats.delong import delong_unpaired
 from phenocast.stats.venkatraman import venkatraman_unpaired
 
 _MOST_LEVELS = 12
 _MOST_CONFOUNDERS = 2
-_SHOWN = ("auroc", "sensitivity", "specificity", "calibration_intercept")
 _CAPTION = (
     "The best recipe's held-out predictions within each group, pooled over folds, with 95% intervals. "
     f"Groups of fewer than {FEWEST_TO_NAME} subjects, and all but a column's {_MOST_LEVELS} largest, are "
@@ -24,7 +23,8 @@ _CAPTION = (
 )
 
 
-def by_stratum(cohort: Cohort, winner: Performance, seed: int) -> list[Exhibit]:
+def by_stratum(view: View, seed: int) -> list[Exhibit]:
+    cohort, winner = view.cohort, view.winner
     batch = [cohort.roles.batch] if cohort.roles.batch and cohort.batches is not None else []
     tracking = [found.name for found in tracking_columns(screening_sample(cohort)) if found.confounds]
     confounders = [name for name in tracking if name not in batch][:_MOST_CONFOUNDERS]
@@ -34,13 +34,14 @@ def by_stratum(cohort: Cohort, winner: Performance, seed: int) -> list[Exhibit]:
     }
     batches = {name: levels(column(cohort, name)) for name in batch}
     return [
-        *_exhibits("subgroups", "subgroup", _rows(cohort, winner, subgroups, seed), winner),
+        *_exhibits("subgroups", "subgroup", _rows(view, subgroups, seed), winner),
         *_tests(winner, {name: subgroups[name] for name in cohort.roles.subgroups}, seed),
-        *_exhibits("batches", "batch", _rows(cohort, winner, batches, seed), winner),
+        *_exhibits("batches", "batch", _rows(view, batches, seed), winner),
     ]
 
 
-def _rows(cohort: Cohort, winner: Performance, strata: dict[str, Levels], seed: int) -> pd.DataFrame:
+def _rows(view: View, strata: dict[str, Levels], seed: int) -> pd.DataFrame:
+    cohort, winner = view.cohort, view.winner
     pooled, rows = winner.scored.pooled(), []
     for name, found in strata.items():
         shown = nameable(found, cohort.groups)
@@ -54,8 +55,8 @@ def _rows(cohort: Cohort, winner: Performance, strata: dict[str, Levels], seed: 
             row["Samples"], row["Subjects"] = part.size()
             if part.binary:
                 row["Positives"] = part.size(part.y == 1)[0]
-            for metric in _SHOWN:
-                row |= columns(METRICS[metric], metrics[metric])
+            for metric in (view.scoring.primary, *view.by_group):
+                row |= columns(view.scoring.metrics[metric].title, metrics[metric])
             rows.append(row)
     return pd.DataFrame(rows)
 
@@ -64,21 +65,11 @@ def _exhibits(name: str, noun: str, table: pd.DataFrame, winner: Performance) ->
     if table.empty:
         return []
     shown = [Exhibit(name, f"Performance by {noun}", _CAPTION, table)]
-    if len(drawn := table[["Group", "AUROC", "AUROC low", "AUROC high"]].dropna()) > 1:
-        caption = "With 95% intervals. The dashed line is the AUROC of the whole cohort."
-        figure = Exhibit(
-            f"{name}-auroc",
-            f"AUROC by {noun}",
-            caption,
-            drawn,
-            "interval",
-            "AUROC",
-            "Group",
-            low="AUROC low",
-            high="AUROC high",
-            reference=winner.auroc.estimate,
-        )
-        shown.insert(0, figure)
+    title = winner.scoring.name
+    if len(drawn := table[["Group", *columns(title, winner.score)]].dropna()) > 1:
+        caption = f"With 95% intervals. The dashed line is the {title} of the whole cohort."
+        stem = f"{name}-{winner.scoring.primary}"
+        shown.insert(0, interval_figure(stem, f"{title} by {noun}", caption, drawn, winner.score.estimate))
     return shown
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, softmax
 
-from phenocast.ensembles.calibration import fit_calibration
+from phenocast.stats.calibration import fit_calibration
 
 
 def test_recovers_true_risks_from_overconfident_scores_of_a_balanced_fit():

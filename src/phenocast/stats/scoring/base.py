@@ -1,0 +1,59 @@
+"""What each kind of outcome says about how its predictions are made and measured."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from phenocast._util.arrays import Array
+from phenocast.data.outcome import OutcomeSpec
+from phenocast.forms.base import Form
+from phenocast.stats.bootstrap import Measure, Replicates
+from phenocast.stats.intervals import Interval
+from phenocast.stats.scored import Scored
+
+
+class Metric(NamedTuple):
+    title: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Scoring:
+    spec: OutcomeSpec
+
+    metrics: ClassVar[dict[str, Metric]]
+    primary: ClassVar[str]  # what selection, the audit and the verdict go by; higher is better, up to 1
+    chance: ClassVar[float] = 0.5
+    lowest: ClassVar[float] = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.metrics[self.primary].title
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of a calibrated form's outputs."""
+        raise NotImplementedError
+
+    def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
+        """The form that follows an estimator's, and the threshold by `rule` or NaN. NaN rows are unscored."""
+        raise NotImplementedError
+
+    def measure(self, scored: Scored, subject: Array) -> Measure:
+        """A function from subjects x weightings to every metric under each weighting."""
+        raise NotImplementedError
+
+    def measure_primary(self, scored: Scored, subject: Array) -> Callable[[Array], Array]:
+        raise NotImplementedError
+
+    def limits(self, scored: Scored, replicates: Replicates, reach: float) -> dict[str, Interval]:
+        """Intervals that reach this many standard errors, each on a scale that suits its metric."""
+        raise NotImplementedError
+
+    def rankings(self, scored: Scored) -> list[tuple[Array, Array]]:
+        """Each score on an unbounded scale, with codes for entries whose outcomes are alike."""
+        raise NotImplementedError
+
+    def fewest_subjects(self, scored: Scored) -> int:
+        """The subjects that limit how well an error is known."""
+        return scored.size()[1]
