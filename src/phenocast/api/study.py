@@ -72,7 +72,10 @@ class Study:
     def __repr__(self) -> str:
         performances = self._content.assessment.performances
         width = max(map(len, performances))
-        scores = [f"  {label:<{width}}  AUROC {one.auroc.text(3)}" for label, one in performances.items()]
+        scores = [
+            f"  {label:<{width}}  {one.scoring.name} {one.score.text(3)}"
+            for label, one in performances.items()
+        ]
         return "\n".join([str(report.verdict(self._content)), *scores])
 
     def _repr_html_(self) -> str:
@@ -102,7 +105,7 @@ def conclude(
         names=["recipe", None],
     )
     roles = {name: getattr(cohort.roles, name) for name in ("id", "subject", "batch")}
-    classes = dict(zip(cohort.classes, map(list, cohort.class_values), strict=True))
+    classes = dict(zip(cohort.classes, map(list, cohort.observed.spec.values), strict=True))
     shown = without_rare_levels(schema, cohort)
     content = ReportContent(
         assessment,

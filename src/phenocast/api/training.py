@@ -148,7 +148,7 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             threshold=final.threshold if len(cohort.classes) == 2 else None,
             summary={
                 "cohort": assessment.summary["cohort"],
-                "auroc": assessment.summary["best_corrected_interval"],
+                assessment.winner.scoring.primary: assessment.summary["best_corrected_interval"],
             },
             findings=tuple(findings),
             versions=versions(),

@@ -10,6 +10,7 @@ import numpy as np
 
 from phenocast import explain, io
 from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import label_key, name_key
 from phenocast.api.model import Model, Source, load
 from phenocast.api.options import InputOptions
 from phenocast.api.run_folder import claim
@@ -104,27 +105,31 @@ def _read(saved: SavedModel, options: InputOptions) -> Cohort:
     if len(saved.outcome.classes) == len(cohort.classes) == 2:
         ours, theirs = cohort.classes[1], saved.outcome.classes[1]
         note = f"Here {ours!r} stands for the model's positive class, {theirs!r}."
-        return cohort if _label(ours) == _label(theirs) else replace(cohort, notes=(*cohort.notes, note))
-    known = [_label(name) for name in saved.outcome.classes]
-    if sorted(map(_label, cohort.classes)) != sorted(known):
+        return (
+            cohort if label_key(ours) == label_key(theirs) else replace(cohort, notes=(*cohort.notes, note))
+        )
+    known = [label_key(name) for name in saved.outcome.classes]
+    if sorted(map(label_key, cohort.classes)) != sorted(known):
         raise _other_classes(saved, options.target, cohort.classes)
-    codes = np.array([known.index(_label(name)) for name in cohort.classes])
+    codes = np.array([known.index(label_key(name)) for name in cohort.classes])
     return replace(cohort, outcome=Classes.of(codes[cohort.y], saved.outcome.classes, saved.outcome.values))
 
 
 def _model_sides(saved: SavedModel, cohort: Cohort, target: str) -> dict[str, list[str]]:
     """The target's values that the model knows as positive and as negative."""
-    columns = {str(name).strip().casefold(): values for name, values in cohort.metadata.items()}
-    if (values := columns.get(target.strip().casefold())) is None:
+    columns = {name_key(name): values for name, values in cohort.metadata.items()}
+    if (values := columns.get(name_key(target))) is None:
         return {}  # the reader names the missing column
-    present = {_label(value): value for value in values.dropna().unique()}
+    present = {label_key(value): value for value in values.dropna().unique()}
     if len(present) < 2:
         found = f"only {listed(present.values())}" if present else "no values"
         raise InputError(
             f"Validation needs more than one class, and {target!r} holds {found}. To score these samples, "
             "use 'phenocast predict'."
         )
-    sides = [[present[key] for key in map(_label, side) if key in present] for side in saved.outcome.values]
+    sides = [
+        [present[key] for key in map(label_key, side) if key in present] for side in saved.outcome.values
+    ]
     if not all(sides):
         raise _other_classes(saved, target, present.values())
     if len(sides) > 2:
@@ -150,7 +155,3 @@ def _other_classes(saved: SavedModel, target: str, found: Iterable[str]) -> Inpu
         "Validation needs every class under the model's label, and no --positive. Leave out other rows "
         "with --where."
     )
-
-
-def _label(value: str) -> str:
-    return value.strip().casefold().removesuffix(".0")

@@ -74,10 +74,6 @@ class Cohort:
         return self.outcome.spec.classes if self.outcome else ()
 
     @property
-    def class_values(self) -> tuple[tuple[str, ...], ...]:
-        return self.observed.spec.values
-
-    @property
     def groups(self) -> Array:
         """Subjects as integer codes."""
         return pd.factorize(self.subjects, sort=True)[0]
