@@ -101,5 +101,5 @@ def test_a_search_settles_the_rounds_and_its_loss_is_what_a_refit_gives():
 
 
 def test_an_unknown_library_is_named():
-    with pytest.raises(InputError, match="Did you mean 'xgboost'"):
+    with pytest.raises(InputError, match=r"library='xgbost'.*'xgboost'"):
         BoostedClassifier("xgbost").fit(*table())

@@ -43,7 +43,7 @@ class Neighbours(Form):
     def apply(self, X: Matrix) -> Array:
         positions, distances = nearest(X, self.points, self.k)
         weights = 1 / np.maximum(distances, 1e-12) if self.by_distance else np.ones_like(distances)
-        votes = np.eye(self.labels.max() + 1)[self.labels[positions]]
+        votes = np.eye(max(self.labels.max() + 1, 2))[self.labels[positions]]
         return compact(_weighted_mean(votes, weights))
 
 

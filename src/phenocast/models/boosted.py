@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, dense, per_class
-from phenocast._util.errors import InputError, suggestion
+from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, NonNegative, Positive, PositiveShare, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Link
@@ -22,46 +23,42 @@ from phenocast.stats.losses import LogLoss
 _UNSPLITTABLE_ROUNDS = 50  # with too few subjects to hold any out
 
 
+@parameters
 class BoostedClassifier(Classifier):
     """Boosted trees from XGBoost, LightGBM or scikit-learn, on one thread. Gaps need no filling.
 
-    With `early_stopping`, a fifth of the subjects is held out to choose the number of rounds, up to
-    `n_estimators`, and the model is then grown again on all rows; leave it off after a sampler that adds
-    rows. `subsample` and `max_features` are the shares of rows and columns that a tree sees.
-    scikit-learn ignores `subsample`, and only LightGBM draws random cuts for `extra_trees`.
-
     After fitting, `n_estimators_` is the number of rounds and `feature_importances_` each share of the gain.
+
+    Parameters
+    ----------
+    library
+        Which one grows the trees.
+    n_estimators, learning_rate
+        The most rounds, and the share of each tree that is added.
+    max_depth, max_leaves, min_samples_leaf, reg_lambda
+        Limits on a tree, and the L2 penalty on its leaves.
+    subsample, max_features
+        The shares of rows and columns that a tree sees. scikit-learn ignores `subsample`.
+    extra_trees
+        Draw cuts at random. Only LightGBM does.
+    early_stopping
+        Choose the rounds on a fifth of the subjects, then grow again on all rows. Leave it off after a
+        sampler that adds rows.
     """
 
     patience: ClassVar[int] = PATIENCE
-
-    def __init__(
-        self,
-        library: Literal["xgboost", "lightgbm", "scikit-learn"] = "xgboost",
-        n_estimators: int = 500,
-        learning_rate: float = 0.1,
-        max_depth: int = 4,
-        max_leaves: int = 64,
-        min_samples_leaf: float = 5,
-        subsample: float = 1.0,
-        max_features: float = 1.0,
-        reg_lambda: float = 1.0,
-        extra_trees: bool = False,
-        early_stopping: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.library = library
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_samples_leaf = min_samples_leaf
-        self.subsample = subsample
-        self.max_features = max_features
-        self.reg_lambda = reg_lambda
-        self.extra_trees = extra_trees
-        self.early_stopping = early_stopping
-        self.random_state = random_state
+    library: Literal["xgboost", "lightgbm", "scikit-learn"] = "xgboost"
+    n_estimators: Count = 500
+    learning_rate: Positive = 0.1
+    max_depth: Count = 4
+    max_leaves: Count = 64
+    min_samples_leaf: Positive = 5
+    subsample: PositiveShare = 1.0
+    max_features: PositiveShare = 1.0
+    reg_lambda: NonNegative = 1.0
+    extra_trees: bool = False
+    early_stopping: bool = True
+    random_state: int | None = None
 
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
@@ -110,8 +107,6 @@ class BoostedClassifier(Classifier):
         return deque(stages, maxlen=1).pop()
 
     def _binned(self, X: Matrix, y: Array, weight: Array | None, X_held: Matrix, y_held: Array) -> Library:
-        if self.library not in LIBRARIES:
-            raise InputError(f"There is no library {self.library!r}. {suggestion(self.library, LIBRARIES)}")
         if not y.any():
             raise InputError("Boosting needs at least two classes, but the training rows hold one class.")
         return LIBRARIES[self.library](dense(X), y, weight, dense(X_held), y_held)

@@ -8,6 +8,7 @@ import numpy as np
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError, require_extra
+from phenocast._util.parameters import Count, Natural, NonNegative, Positive, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.image import Convolutional
@@ -34,33 +35,36 @@ def pretrained_file(source: str) -> str:
         ) from error
 
 
+@parameters
 class ConvolutionalClassifier(Classifier):
     """Two classes, trained with AdamW: on a GPU with mixed precision where there is one.
 
-    With `patience`, training ends after that many epochs without a better loss on a fifth of the subjects
-    (or on `validation`), and the best epoch is kept. `epochs_` is that epoch, and `network_` offers
-    activation maps.
+    After fitting, `epochs_` is the epoch that was kept, and `network_` offers activation maps.
+
+    Parameters
+    ----------
+    architecture, weights
+        A small network from scratch, or ResNet-50 from the weights in a folder or on the Hugging Face hub.
+    learning_rate, weight_decay, epochs, batch_size
+        As for AdamW.
+    patience
+        Epochs without a better loss on a fifth of the subjects (or on `validation`) before the best is kept.
+        0 runs them all.
     """
 
-    def __init__(
-        self,
-        architecture: Literal["small", "resnet50"] = "small",
-        weights: str = PRETRAINED,
-        learning_rate: float = 1e-3,
-        weight_decay: float = 1e-2,
-        epochs: int = 30,
-        patience: int = 5,
-        batch_size: int = 32,
-        random_state: int | None = None,
-    ) -> None:
-        self.architecture = architecture
-        self.weights = weights
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.epochs = epochs
-        self.patience = patience
-        self.batch_size = batch_size
-        self.random_state = random_state
+    architecture: Literal["small", "resnet50"] = "small"
+    weights: str = PRETRAINED
+    learning_rate: Positive = 0.001
+    weight_decay: NonNegative = 0.01
+    epochs: Count = 30
+    patience: Natural = 5
+    batch_size: Count = 32
+    random_state: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, validation: tuple[Matrix, Array] | None = None
@@ -71,7 +75,7 @@ class ConvolutionalClassifier(Classifier):
         X, y = self._training_data(X, y)
         size = isqrt(X.shape[1])
         if len(self.classes_) != 2 or size**2 != X.shape[1]:
-            raise ValueError("ConvolutionalClassifier takes two classes and flattened square images.")
+            raise InputError("ConvolutionalClassifier takes two classes and flattened square images.")
         if validation is not None:
             validation = validation[0], np.searchsorted(self.classes_, validation[1])
         elif self.patience and (folds := splits.inner_folds(y, groups, 5, self.random_state)):

@@ -1,19 +1,22 @@
 """Random forests and extra trees."""
 
+from dataclasses import KW_ONLY, field
 from math import ceil, log2, sqrt
-from numbers import Integral, Real
-from typing import Any, Self
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from pydantic import Field
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from phenocast._util.arrays import Array, Matrix, per_class
 from phenocast._util.errors import InputError
 from phenocast._util.jit import in_threads
+from phenocast._util.parameters import Count, NonNegative, PositiveShare, check_parameters, parameters
 from phenocast.base import Classifier
 from phenocast.forms.trees import Trees
 from phenocast.models.forest_bins import Binned
@@ -24,57 +27,46 @@ from phenocast.models.inputs import row_weights
 _FIRST_NODES = 1 << 18
 
 
+@parameters
 class ForestClassifier(Classifier):
-    """A random forest or, with `extra_trees`, extremely randomised trees.
+    """A random forest or extremely randomised trees. X may be dense, sparse or `Binned`, and may hold NaN.
 
-    Parameters mean what they do in scikit-learn's `RandomForestClassifier`, except that:
+    Weights multiply the bootstrap counts, so heavy rows are still out of bag sometimes. The fitted trees are
+    in `form_`, and `in_bag_` has a bit for each row that each tree drew.
 
-    - `bootstrap=None` draws a bootstrap for a random forest, and for extra trees only if `oob_score` or
-      `max_samples` needs one.
-    - Given `groups`, the bootstrap draws whole subjects, so `held_out_` (the out-of-bag probabilities, with
-      `oob_score=True`) never comes from a tree that saw the row's subject.
-    - Sample and class weights multiply the bootstrap counts, so heavy rows are still out of bag sometimes.
-
-    X may be dense, sparse or `Binned`, and may hold NaN. The fitted trees are in `form_`, and `in_bag_` has a
-    bit for each row that each tree drew.
+    Parameters
+    ----------
+    n_estimators, criterion, max_depth, max_features, min_impurity_decrease, class_weight
+        As in scikit-learn's forests.
+    min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        The smallest node to split and the smallest leaf, as in scikit-learn.
+    bootstrap
+        None draws one for a random forest, and for extra trees only if `oob_score` or `max_samples` needs it.
+    max_samples
+        Draws for each tree. Given `groups`, whole subjects are drawn.
+    oob_score
+        Set `held_out_`, from the trees that did not see the row's subject.
+    extra_trees
+        Try one random cut of each candidate feature.
     """
 
-    form_: Trees
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool | None = None,
-        max_samples: float | None = None,
-        oob_score: bool = False,
-        class_weight: dict[Any, float] | str | None = None,
-        extra_trees: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.class_weight = class_weight
-        self.extra_trees = extra_trees
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    form_: Trees = field(init=False)
+    n_estimators: Count = 100
+    _: KW_ONLY
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+    max_depth: Count | None = None
+    min_samples_split: Count | PositiveShare = 2
+    min_samples_leaf: Count | PositiveShare = 1
+    min_weight_fraction_leaf: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    max_features: Count | PositiveShare | Literal["sqrt", "log2"] | None = "sqrt"
+    min_impurity_decrease: NonNegative = 0.0
+    bootstrap: bool | None = None
+    max_samples: Count | PositiveShare | None = None
+    oob_score: bool = False
+    class_weight: dict[Any, NonNegative] | Literal["balanced", "balanced_subsample"] | None = None
+    extra_trees: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
@@ -83,8 +75,7 @@ class ForestClassifier(Classifier):
         binned, labels = self._binned_training_data(X, y, n_threads)
         rows = self._rows(labels, groups, sample_weight)
         rules = self._rules(*binned.shape, n_units=int(rows.unit.max()) + 1)
-        n_trees = _whole("n_estimators", self.n_estimators)
-        seeds = check_random_state(self.random_state).randint(2**63, size=n_trees, dtype=np.uint64)
+        seeds = check_random_state(self.random_state).randint(2**63, size=self.n_estimators, dtype=np.uint64)
         self.form_, self.in_bag_ = _grow_forest(binned, rows, rules, seeds, n_threads)
         self.held_out_ = None
         if self.oob_score:
@@ -97,9 +88,7 @@ class ForestClassifier(Classifier):
 
     def predict_proba(self, X: Matrix) -> Array:
         check_is_fitted(self, "form_")
-        X = validate_data(
-            self, X, reset=False, accept_sparse="csr", dtype=float, ensure_all_finite="allow-nan"
-        )
+        X = self._validated(X, reset=False)
         return per_class(self.form_.apply(X, effective_n_jobs(self.n_jobs)))[:, : len(self.classes_)]
 
     @property
@@ -112,13 +101,9 @@ class ForestClassifier(Classifier):
         sums = np.bincount(trees.feature + 1, shares, minlength=self.n_features_in_ + 1)[1:]
         return sums / (sums.sum() or 1)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
-
     def _binned_training_data(self, X: Matrix, y: Array, n_threads: int) -> tuple[Binned, Array]:
         if isinstance(X, Binned):
+            check_parameters(self)
             check_consistent_length(X, y)
             check_classification_targets(y)
             self.classes_, labels = np.unique(column_or_1d(y), return_inverse=True)
@@ -140,32 +125,26 @@ class ForestClassifier(Classifier):
             class_weight[~np.isfinite(class_weight)] = 0
         weight = weight * (class_weight[labels] > 0)
         if not weight.any():
-            raise InputError("Every sample weight is zero. Give at least one row a positive weight.")
+            raise InputError("Every weight is zero. Give at least one row and its class a positive weight.")
         unit = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
         return Rows(labels.astype(np.uint32), weight, unit.astype(np.uint32), class_weight)
 
     def _rules(self, n_rows: int, n_features: int, n_units: int) -> Rules:
-        if self.criterion not in ("gini", "entropy", "log_loss"):
-            raise InputError(f"criterion must be 'gini', 'entropy' or 'log_loss', not {self.criterion!r}.")
         needs_bootstrap = self.oob_score or self.max_samples is not None
         bootstrap = needs_bootstrap or not self.extra_trees if self.bootstrap is None else self.bootstrap
         if needs_bootstrap and not bootstrap:
             raise InputError("oob_score and max_samples need a bootstrap. Set bootstrap=True.")
-        if not 0 <= self.min_weight_fraction_leaf <= 0.5:
-            raise InputError("min_weight_fraction_leaf must be between 0 and 0.5.")
         named = {"sqrt": int(sqrt(n_features)), "log2": max(int(log2(n_features)), 1), None: n_features}
         max_features: Any = self.max_features
-        min_leaf = _count("min_samples_leaf", self.min_samples_leaf, n_rows, ceil)
-        n_draws = (
-            n_units if self.max_samples is None else _count("max_samples", self.max_samples, n_units, int)
-        )
-        max_features = _count("max_features", named.get(max_features, max_features), n_features, int)
-        max_depth = n_rows if self.max_depth is None else _whole("max_depth", self.max_depth)
+        min_leaf = _count(self.min_samples_leaf, n_rows, ceil)
+        n_draws = n_units if self.max_samples is None else _count(self.max_samples, n_units, int)
+        max_features = _count(named.get(max_features, max_features), n_features, int)
+        max_depth = int(self.max_depth or n_rows)
         return Rules(
             max_features=min(max_features, n_features),
             max_depth=max_depth,
             most_nodes=2 * min(n_rows // min_leaf + 1, 2 ** min(max_depth, 40)),
-            min_split=max(_count("min_samples_split", self.min_samples_split, n_rows, ceil), 2 * min_leaf),
+            min_split=max(_count(self.min_samples_split, n_rows, ceil), 2 * min_leaf),
             min_leaf=min_leaf,
             min_leaf_share=float(self.min_weight_fraction_leaf),
             min_decrease=float(self.min_impurity_decrease),
@@ -176,19 +155,9 @@ class ForestClassifier(Classifier):
         )
 
 
-def _whole(name: str, setting: Any) -> int:
-    if not isinstance(setting, Integral) or int(setting) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {setting!r}.")
-    return int(setting)
-
-
-def _count(name: str, setting: Any, whole: int, rounded: Any) -> int:
+def _count(setting: Any, whole: int, rounded: Any) -> int:
     """A setting that is either a count or a fraction of the whole."""
-    if isinstance(setting, Integral):
-        return _whole(name, setting)
-    if not isinstance(setting, Real) or not 0 < float(setting) <= 1:
-        raise InputError(f"{name} must be a whole number, or a fraction up to 1.0, not {setting!r}.")
-    return max(rounded(float(setting) * whole), 1)
+    return int(setting) if isinstance(setting, Integral) else max(rounded(setting * whole), 1)
 
 
 def _fits_one_integer(rows: Rows, rules: Rules) -> bool:

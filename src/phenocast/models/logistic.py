@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.jit import kernel
+from phenocast._util.parameters import Folds, NonNegative, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
@@ -22,33 +23,33 @@ _PATH_LENGTH = 25
 _PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short
 
 
+@parameters
 class LogisticClassifier(Classifier):
-    """Lasso (`l1`) or ridge (`l2`) logistic regression. Scale the features first.
+    """Lasso or ridge logistic regression. Scale the features first.
 
-    Minimises the mean log loss plus `strength` times the sum of absolute coefficients, or half the sum of
-    their squares, as glmnet does. With no `strength`, the one with the least held-out log loss is used.
     More than two classes are fitted one against the rest and joined by a softmax.
+
+    Parameters
+    ----------
+    penalty
+        The sum of absolute coefficients (`l1`), or half the sum of their squares (`l2`).
+    strength
+        What the penalty is multiplied by and added to the mean loss, as in glmnet.
+    n_folds
+        With no `strength`, the one with the least loss on this many subject folds is used.
     """
 
-    def __init__(
-        self,
-        penalty: Literal["l1", "l2"] = "l2",
-        strength: float | None = None,
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.penalty = penalty
-        self.strength = strength
-        self.n_folds = n_folds
-        self.random_state = random_state
+    allow_nan = False
+    penalty: Literal["l1", "l2"] = "l2"
+    strength: NonNegative | None = None
+    n_folds: Folds = 5
+    random_state: int | None = None
 
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
     ) -> Self:
         X, y = self._training_data(X, y)
         X = dense(X)
-        if np.isnan(X).any():
-            raise ValueError("LogisticClassifier takes no NaN; impute first.")
         weights = row_weights(sample_weight, len(y))
         targets = LogLoss.of(y).targets
         losses = [LogLoss(target[:, None], weights) for target in targets.T]

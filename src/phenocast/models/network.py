@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from phenocast._util.arrays import Array, Matrix, per_class
-from phenocast._util.errors import InputError, suggestion
 from phenocast._util.jit import kernel
+from phenocast._util.parameters import Count, NonNegative, Positive, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.dense import Dense
@@ -16,48 +16,40 @@ from phenocast.forms.linear import Link
 from phenocast.models.inputs import row_weights, standardiser
 from phenocast.stats import splits
 
-_ACTIVATIONS = ("relu", "tanh")
 _TOLERANCE = 1e-4  # a smaller fall in log loss is no progress
 _F = np.float32
 
 
+@parameters
 class NetworkClassifier(Classifier):
     """Dense layers trained by Adam on log loss. Inputs are standardised, and gaps take the column's mean.
 
-    `alpha` is the L2 penalty, on the scale of scikit-learn's `MLPClassifier`. Training ends after
-    `patience` epochs without progress. With `early_stopping`, progress is measured on a sixth of the
-    subjects, which are held out, and the best epoch is kept; leave it off after a sampler that adds rows.
+    Parameters
+    ----------
+    hidden, activation
+        The widths of the hidden layers, and their function.
+    alpha, learning_rate, batch_size
+        The L2 penalty and Adam's settings, on the scale of scikit-learn's `MLPClassifier`.
+    max_epochs, patience
+        Training ends after `patience` epochs without progress.
+    early_stopping
+        Measure progress on a sixth of the subjects, and keep the best epoch. Leave it off after a sampler
+        that adds rows.
     """
 
-    def __init__(
-        self,
-        hidden: tuple[int, ...] = (64,),
-        activation: Literal["relu", "tanh"] = "relu",
-        alpha: float = 0.1,
-        learning_rate: float = 0.005,
-        batch_size: int = 128,
-        max_epochs: int = 60,
-        patience: int = 10,
-        early_stopping: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.alpha = alpha
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.early_stopping = early_stopping
-        self.random_state = random_state
+    hidden: tuple[Count, ...] = (64,)
+    activation: Literal["relu", "tanh"] = "relu"
+    alpha: NonNegative = 0.1
+    learning_rate: Positive = 0.005
+    batch_size: Count = 128
+    max_epochs: Count = 60
+    patience: Count = 10
+    early_stopping: bool = False
+    random_state: int | None = None
 
     def fit(
         self, X: Matrix, y: Array, groups: Array | None = None, sample_weight: Array | None = None
     ) -> Self:
-        if self.activation not in _ACTIVATIONS:
-            raise InputError(
-                f"There is no activation {self.activation!r}. {suggestion(self.activation, _ACTIVATIONS)}"
-            )
         X, y = self._training_data(X, y)
         front = standardiser(X)
         X = np.ascontiguousarray(front.apply(X), dtype=_F)
@@ -73,27 +65,27 @@ class NetworkClassifier(Classifier):
         self, X: Array, y: Array, weight: Array, widths: Array, train: Array, held: Array | None
     ) -> Chain:
         rng = np.random.default_rng(self.random_state)
-        parameters = _glorot(widths, rng)
-        moments = np.zeros((2, len(parameters)), dtype=_F)
+        unknowns = _glorot(widths, rng)
+        moments = np.zeros((2, len(unknowns)), dtype=_F)
         n_batches = -(-len(train) // self.batch_size)
         settings = (self.activation == "tanh", _F(self.alpha), float(self.learning_rate), n_batches)
-        best, least, best_epoch = parameters, np.inf, 0
+        best, least, best_epoch = unknowns, np.inf, 0
         for epoch in range(self.max_epochs):
             rows = rng.permutation(train)
-            loss = _epoch(X, y, weight, rows, widths, parameters, moments, epoch, *settings)
+            loss = _epoch(X, y, weight, rows, widths, unknowns, moments, epoch, *settings)
             if held is not None:
-                probabilities = per_class(self._layers(parameters, widths).apply(X[held]))
+                probabilities = per_class(self._layers(unknowns, widths).apply(X[held]))
                 loss = -xlogy(weight[held], probabilities[np.arange(len(held)), y[held]]).mean()
             if loss < least - _TOLERANCE:
-                best, least, best_epoch = (parameters if held is None else parameters.copy()), loss, epoch
+                best, least, best_epoch = (unknowns if held is None else unknowns.copy()), loss, epoch
             self.n_epochs_ = epoch + 1
             if epoch - best_epoch >= self.patience:
                 break
         return self._layers(best, widths)
 
-    def _layers(self, parameters: Array, widths: Array) -> Chain:
+    def _layers(self, unknowns: Array, widths: Array) -> Chain:
         sizes = (widths[:-1] + 1) * widths[1:]
-        flat = np.split(parameters.astype(np.float64), np.cumsum(sizes)[:-1])
+        flat = np.split(unknowns.astype(np.float64), np.cumsum(sizes)[:-1])
         layers = [layer.reshape(-1, width) for layer, width in zip(flat, widths[1:], strict=True)]
         weights, biases = tuple(layer[:-1] for layer in layers), tuple(layer[-1] for layer in layers)
         return chain(Dense(weights, biases, self.activation), Link())
@@ -115,7 +107,7 @@ def _epoch(
     weight: Array,
     rows: Array,
     widths: Array,
-    parameters: Array,
+    unknowns: Array,
     moments: Array,
     epoch: int,
     tanh: bool,
@@ -124,27 +116,27 @@ def _epoch(
     n_batches: int,
 ) -> float:
     """One pass over `rows` in batches of equal size, updating in place. Returns the mean log loss."""
-    gradient = np.empty_like(parameters)
+    gradient = np.empty_like(unknowns)
     loss = 0.0
     for batch in range(n_batches):
         chosen = rows[batch * len(rows) // n_batches : (batch + 1) * len(rows) // n_batches]
-        values = _forward(X, chosen, widths, parameters, tanh)
+        values = _forward(X, chosen, widths, unknowns, tanh)
         loss += _scores_to_errors(values[-1], y, weight, chosen)
-        _backward(values, widths, parameters, tanh, alpha, gradient)
+        _backward(values, widths, unknowns, tanh, alpha, gradient)
         step = epoch * n_batches + batch + 1.0
         size = _F(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
         first, second, share = moments[0], moments[1], _F(1 / len(chosen))
-        for i in range(len(parameters)):
+        for i in range(len(unknowns)):
             # The constant keeps dead units' moments from decaying into slow subnormal numbers.
             slope = gradient[i] * share + _F(1e-12)
             first[i] = _F(0.9) * first[i] + _F(0.1) * slope
             second[i] = _F(0.999) * second[i] + _F(0.001) * slope * slope
-            parameters[i] -= size * first[i] / (np.sqrt(second[i]) + _F(1e-8))
+            unknowns[i] -= size * first[i] / (np.sqrt(second[i]) + _F(1e-8))
     return loss / len(rows)
 
 
 @kernel(fastmath=True)
-def _forward(X: Array, rows: Array, widths: Array, parameters: Array, tanh: bool) -> list[Array]:
+def _forward(X: Array, rows: Array, widths: Array, unknowns: Array, tanh: bool) -> list[Array]:
     """The input of each layer, and then the scores."""
     inputs = np.empty((len(rows), X.shape[1]), dtype=_F)
     for i in range(len(rows)):
@@ -155,8 +147,8 @@ def _forward(X: Array, rows: Array, widths: Array, parameters: Array, tanh: bool
     for layer in range(len(widths) - 1):
         n_in, n_out = widths[layer], widths[layer + 1]
         middle = start + n_in * n_out
-        outputs = np.dot(values[layer], parameters[start:middle].reshape(n_in, n_out))
-        biases = parameters[middle : middle + n_out]
+        outputs = np.dot(values[layer], unknowns[start:middle].reshape(n_in, n_out))
+        biases = unknowns[middle : middle + n_out]
         for i in range(len(rows)):
             for j in range(n_out):
                 outputs[i, j] += biases[j]
@@ -193,16 +185,16 @@ def _scores_to_errors(scores: Array, y: Array, weight: Array, rows: Array) -> fl
 
 @kernel(fastmath=True)
 def _backward(
-    values: list[Array], widths: Array, parameters: Array, tanh: bool, alpha: float, gradient: Array
+    values: list[Array], widths: Array, unknowns: Array, tanh: bool, alpha: float, gradient: Array
 ) -> None:
     """Fill `gradient` with the slope of the batch's summed loss and the penalty."""
     errors = values[-1]
-    end = len(parameters)
+    end = len(unknowns)
     for layer in range(len(widths) - 2, -1, -1):
         n_in, n_out = widths[layer], widths[layer + 1]
         middle = end - n_out
         start = middle - n_in * n_out
-        weights, slopes, bias_slopes = parameters[start:middle], gradient[start:middle], gradient[middle:end]
+        weights, slopes, bias_slopes = unknowns[start:middle], gradient[start:middle], gradient[middle:end]
         np.dot(values[layer].T, errors, slopes.reshape(n_in, n_out))
         for i in range(len(weights)):
             slopes[i] += alpha * weights[i]

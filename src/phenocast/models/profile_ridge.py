@@ -1,11 +1,12 @@
 """Ridge regression for proportions, with its prior learned from the data and with batch effects."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, compact, dense
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Folds, Natural, NonNegative, Share, parameters
 from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
@@ -20,45 +21,57 @@ from phenocast.stats.losses import LogLoss
 _PSEUDOCOUNT_QUANTILE = 0.05
 
 
+@parameters
 class ProfileRidge(Classifier):
-    """Least squares on the class indicators, for proportions followed by `n_covariates` other columns.
+    """Least squares on each subject's mean row of proportions, with a prior that is learned from the data.
 
-    - Each taxon enters on all of `scales`, over its standard deviation plus `damping`.
-    - Each subject enters by its mean row.
-    - A taxon's prior variance is 1 + `focus` times its association with the outcome, relative to the average.
-    - The penalty is `penalty[0] + penalty[1]` times the ratio of noise to signal by marginal likelihood.
-    - Each batch has its own intercept and slopes; `shared` of the slopes' prior variance is common to all.
-      Their mean predicts, so a new sample needs no batch. Batches weigh about the same, whatever their size.
-
-    `held_out_` comes from `n_folds` subject folds, each with its own prior and penalty, solved together.
+    Parameters
+    ----------
+    n_covariates
+        Columns of other values, after the proportions.
+    scales, damping
+        Each taxon enters on all these scales, over its standard deviation plus `damping`.
+    focus
+        A taxon's prior variance is 1 + `focus` times its association with the outcome, over the average.
+    penalty
+        The penalty is the first plus the second times the ratio of noise to signal by marginal likelihood.
+    shared
+        Each batch has its own intercept and slopes; this share of their prior variance is common to all.
+        Their mean predicts, so a new sample needs no batch. Batches weigh about the same, whatever their
+        size.
+    n_folds
+        Subject folds for `held_out_`, each with its own prior and penalty, solved together.
     """
 
-    def __init__(
-        self,
-        n_covariates: int = 0,
-        scales: tuple[str, ...] = ("log", "presence", "fourth root", "square root"),
-        damping: float = 0.03,
-        focus: float = 2.0,
-        penalty: tuple[float, float] = (0.5, 1.25),
-        shared: float = 1 / 3,
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_covariates = n_covariates
-        self.scales = scales
-        self.damping = damping
-        self.focus = focus
-        self.penalty = penalty
-        self.shared = shared
-        self.n_folds = n_folds
-        self.random_state = random_state
+    allow_nan = False
+    n_covariates: Natural = 0
+    scales: tuple[Literal["log", "presence", "fourth root", "square root"], ...] = (
+        "log",
+        "presence",
+        "fourth root",
+        "square root",
+    )
+    damping: NonNegative = 0.03
+    focus: NonNegative = 2.0
+    penalty: tuple[NonNegative, NonNegative] = (0.5, 1.25)
+    shared: Share = 1 / 3
+    n_folds: Folds = 5
+    random_state: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = not self.n_covariates
+        tags.classifier_tags.poor_score = True  # on values that are not proportions
+        return tags
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, batches: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
         X = dense(X)
         n_taxa = X.shape[1] - self.n_covariates
-        if np.isnan(X).any() or X[:, :n_taxa].min() < 0:
-            raise InputError("ProfileRidge takes no gaps and no negative proportions. Close or impute first.")
+        if X[:, :n_taxa].min() < 0:
+            raise InputError(
+                "Negative values in data: ProfileRidge needs proportions. Close the counts first."
+            )
         units = Units.of(y, groups, batches)
         fit_of_row, training = self._fits(y, groups, units)
         indicators = compact(np.eye(max(len(self.classes_), 2), dtype=np.float32)[units.label])

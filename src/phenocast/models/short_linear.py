@@ -1,11 +1,12 @@
 """A linear score with few terms and round weights."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, Folds, NonNegative, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
@@ -18,28 +19,42 @@ _MOST_PENALTY = 600  # in subjects' worth of evidence that a weight is zero
 _LEAST_EVIDENCE = 2  # the squared t statistic that a term needs, as for Akaike's criterion
 
 
+@parameters
 class ShortLinearClassifier(Classifier):
-    """Forward selection of at most `max_terms` columns under a heavy ridge penalty, for two classes.
+    """Forward selection under a heavy ridge penalty, for two classes.
 
     The penalty lets each term explain only part of what it could, so a correlated column with strong evidence
     of its own still gets in. That makes the list steadier than a lasso's, which keeps one column of each
     cluster and fills up with chance finds. Fitting is by least squares on subject means, within batches.
-    `damping` is added to each standard deviation, as a share of their median.
+
+    Parameters
+    ----------
+    max_terms
+        The most columns to use.
+    damping
+        Added to each standard deviation, as a share of their median.
+    n_folds
+        Subject folds for `held_out_`.
     """
 
-    def __init__(
-        self, max_terms: int = 20, damping: float = 0.05, n_folds: int = 5, random_state: int | None = None
-    ) -> None:
-        self.max_terms = max_terms
-        self.damping = damping
-        self.n_folds = n_folds
-        self.random_state = random_state
+    allow_nan = False
+    max_terms: Count = 20
+    damping: NonNegative = 0.05
+    n_folds: Folds = 5
+    random_state: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, batches: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
         X = dense(X)
-        if len(self.classes_) != 2 or np.isnan(X).any():
-            raise InputError("ShortLinearClassifier needs two classes and no gaps. Merge classes or impute.")
+        if len(self.classes_) != 2:
+            raise InputError(
+                f"Only binary classification is supported. y has {len(self.classes_)} class(es)."
+            )
         units = Units.of(y, groups, batches)
         spread = X.std(axis=0)
         spread = np.where(np.ptp(X, axis=0) > 0, spread + self.damping * np.median(spread), np.inf)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.parameters import Natural, Positive, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.curves import Curve, Curves
@@ -20,20 +21,24 @@ _STRENGTHS = np.logspace(3.5, -1, 10)
 _MOST_ROWS = 200_000  # beyond this, more rows hardly move so few coefficients
 
 
+@parameters
 class SplineClassifier(Classifier):
     """A sum of one function per column, on the log-odds scale. Columns need no preparation.
 
     Numbers get broken lines through their quantiles, shrunk towards straight lines and level beyond the
-    outer knots. Each level of the `categorical` columns, and each column's gaps, gets an effect shrunk
-    towards the average, which is what an unseen level gets. `strength` is the penalty, one over the prior
-    variance of a slope per standard deviation. `FoldAverage` chooses it by cross-validation.
+    outer knots. Each column's gaps get an effect of their own.
+
+    Parameters
+    ----------
+    categorical
+        Columns whose every level gets an effect, shrunk towards the average. An unseen level gets that.
+    strength
+        One over the prior variance of a slope per standard deviation. `FoldAverage` chooses it.
     """
 
     patience: ClassVar[int] = 1
-
-    def __init__(self, categorical: tuple[int, ...] = (), strength: float = 10.0) -> None:
-        self.categorical = categorical
-        self.strength = strength
+    categorical: tuple[Natural, ...] = ()
+    strength: Positive = 10.0
 
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = self._training_data(X, y)

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.parameters import Count, Positive, Share, parameters
 from phenocast.base import Classifier
 from phenocast.models.forest import ForestClassifier
 from phenocast.models.units import Units
@@ -13,25 +14,26 @@ _WEIGHT_STEPS = 8  # whole-number weights take the forest's fast path
 _DRAWS_PER_SUBJECT = 2  # a tree sees 86% of the subjects, which leaves enough of them out of bag
 
 
+@parameters
 class SubjectTrees(Classifier):
     """Extremely randomised trees on each subject's mean row, with `held_out_` from out-of-bag trees.
 
     The classes weigh the same within each batch, so that a split that only recognises a batch gains nothing.
-    Each split tries `breadth` times the square root of the number of features. A leaf holds at least
-    `min_leaf` of the subjects, and never fewer than two.
+
+    Parameters
+    ----------
+    n_estimators
+        How many trees.
+    breadth
+        Each split tries this times the square root of the number of features.
+    min_leaf
+        The least share of the subjects in a leaf, which never holds fewer than two.
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 300,
-        breadth: float = 2.0,
-        min_leaf: float = 0.005,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.breadth = breadth
-        self.min_leaf = min_leaf
-        self.random_state = random_state
+    n_estimators: Count = 300
+    breadth: Positive = 2.0
+    min_leaf: Share = 0.005
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, batches: Array | None = None) -> Self:
         X, y = self._training_data(X, y)

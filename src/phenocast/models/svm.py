@@ -11,6 +11,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, Positive, parameters
 from phenocast.base import Classifier
 from phenocast.forms.compose import chain
 from phenocast.forms.kernel import Radial
@@ -20,22 +21,25 @@ from phenocast.models.inputs import standardiser
 _LOG_ODDS_PER_MARGIN = 2.0
 
 
+@parameters
 class SupportVectorClassifier(Classifier):
-    """The radial-kernel machine of scikit-learn's `SVC`. `gamma` is a multiple of its `gamma="scale"`.
+    """scikit-learn's radial `SVC`. Inputs are centred but not rescaled, and gaps take the column's mean.
 
-    Inputs are centred but not rescaled, and gaps take the column's mean.
+    Parameters
+    ----------
+    C, gamma
+        The cost of a violated margin, and the kernel's narrowness as a multiple of `gamma="scale"`.
     """
 
-    def __init__(self, C: float = 1.0, gamma: float = 1.0) -> None:
-        self.C = C
-        self.gamma = gamma
+    C: Positive = 1.0
+    gamma: Positive = 1.0
 
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = self._training_data(X, y)
         front = standardiser(X, rescale=False)
         X = front.apply(X)
         gamma = float(self.gamma / (X.shape[1] * X.var() or 1))
-        machines = [SVC(C=self.C, gamma=gamma).fit(X, sign) for sign in _signs(y, self.C)]
+        machines = [SVC(C=self.C, gamma=gamma).fit(X, sign) for sign in _signs(y)]
         weights = np.zeros((len(X), len(machines)))
         for column, machine in zip(weights.T, machines, strict=True):
             column[machine.support_] = _LOG_ODDS_PER_MARGIN * machine.dual_coef_[0]
@@ -45,18 +49,24 @@ class SupportVectorClassifier(Classifier):
         return self
 
 
+@parameters
 class LinearSupportVectorClassifier(Classifier):
-    """The squared-hinge machine of scikit-learn's `LinearSVC`, on centred inputs with gaps at the mean."""
+    """scikit-learn's `LinearSVC`, on centred inputs with gaps at the mean.
 
-    def __init__(self, C: float = 1.0, max_passes: int = 1000, tol: float = 1e-4) -> None:
-        self.C = C
-        self.max_passes = max_passes
-        self.tol = tol
+    Parameters
+    ----------
+    C, max_passes, tol
+        Its `C`, `max_iter` and `tol`.
+    """
+
+    C: Positive = 1.0
+    max_passes: Count = 1000
+    tol: Positive = 0.0001
 
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = self._training_data(X, y)
         front = standardiser(X, rescale=False)
-        _signs(y, self.C)
+        _signs(y)
         machine = LinearSVC(C=self.C, tol=self.tol, max_iter=self.max_passes, random_state=0)
         self.coef_ = machine.fit(front.apply(X), y).coef_
         weights, intercept = _LOG_ODDS_PER_MARGIN * self.coef_.T, _LOG_ODDS_PER_MARGIN * machine.intercept_
@@ -64,10 +74,8 @@ class LinearSupportVectorClassifier(Classifier):
         return self
 
 
-def _signs(y: Array, C: float) -> list[Array]:
+def _signs(y: Array) -> list[Array]:
     """Targets of -1 and 1, for each machine that is needed."""
     if not y.any():
         raise InputError("A support vector machine cannot learn from one class. Give it at least two.")
-    if C <= 0:
-        raise InputError(f"C must be above 0, not {C}.")
     return [np.where(y == code, 1.0, -1.0) for code in range(1 if y.max() == 1 else 0, y.max() + 1)]
