@@ -12,7 +12,6 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.report import verdict
 from phenocast.report.figures import draw
-from phenocast.report.tables import write_csv
 from tests.examples import clinical
 from tests.report.browser import CHROMIUM, browser
 
@@ -123,12 +122,3 @@ def test_every_kind_of_figure_copes_with_awkward_labels_and_gaps(kind, roles):
     assert (
         width >= 3.5 and len(list(ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text"))) > 3
     )
-
-
-def test_csv_cells_never_start_a_formula(tmp_path):
-    names = ["=cmd()", "+1+1", "-2+3", "@SUM(A1)", "\t=1", "a\r=1", "-1.5", "-", "plain", None]
-    write_csv(pd.DataFrame({"=name": names, "value": -0.5}), tmp_path / "safe.csv")
-    header, *rows = csv.reader((tmp_path / "safe.csv").read_text().splitlines())
-    assert header == ["'=name", "value"] and {row[1] for row in rows} == {"-0.5"}
-    expected = ["'=cmd()", "'+1+1", "'-2+3", "'@SUM(A1)", "'\t=1", "a =1", "-1.5", "-", "plain", ""]
-    assert [row[0] for row in rows] == expected

@@ -27,7 +27,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Score new samples with a saved model."""
-    from phenocast.report.tables import write_csv
+    from phenocast.io.tables.writing import write_table
 
     _check_out(
         out,
@@ -35,10 +35,7 @@ def predict(
     )
     scored = phenocast.load(model).predict(tables, explain=explain, prevalence=prevalence, **options)
     with outputs([out], "predict", overwrite) as (draft,):
-        if out.suffix.lower() == ".parquet":
-            scored.to_parquet(draft, index=False)
-        else:
-            write_csv(scored, draft, "\t" if out.suffix.lower() == ".tsv" else ",")
+        write_table(scored, draft)
     typer.echo(f"Scored {len(scored):,} sample{'s' * (len(scored) != 1)}: {out}")
 
 

@@ -98,7 +98,7 @@ def build_visits(
         folder = stack.enter_context(open_folder(records))
         connection = stack.enter_context(database())
         drafts = stack.enter_context(outputs(files, "visits", overwrite))
-        write = stack.enter_context(table_writer(drafts[0], decimals=6)) if path else pieces.append
+        write = stack.enter_context(table_writer(drafts[0], rounded=True)) if path else pieces.append
         layout, batches = read_layout(folder, task, connection)
         with closing(batches):
             events = Events(connection, task, batches, folder.name, end)

@@ -14,11 +14,11 @@ import jinja2
 from markupsafe import Markup, escape
 
 from phenocast.data.exhibits import Exhibit
+from phenocast.io.tables.writing import write_table
 from phenocast.report.cells import Cells, cells
 from phenocast.report.conclusion import verdict
 from phenocast.report.content import ReportContent
 from phenocast.report.methods import AUTHORS_ITEMS, methods_paragraph, tripod_items
-from phenocast.report.tables import write_csv
 
 # The assessment's exhibits by the start of their names; the rest go under Performance.
 _SECTION_OF = {"operating": "threshold", "subgroup": "subgroups", "batches": "subgroups", "cohort": "cohort"}
@@ -116,7 +116,7 @@ def _save(exhibits: dict[str, list[Exhibit]], folder: Path) -> Iterator[tuple[st
         stem = re.sub(r"[^a-z0-9]+", "-", exhibit.name.lower()).strip("-")
         stem += f"-{len(stems)}" * (stem in stems)
         stems.add(stem)
-        write_csv(exhibit.table, folder / f"{stem}.csv")
+        write_table(exhibit.table, folder / f"{stem}.csv")
         if exhibit.kind == "table":
             n_tables += section != "threshold"
             yield section, Shown(exhibit, stem, n_tables, cells(exhibit.table))

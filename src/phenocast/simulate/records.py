@@ -84,7 +84,7 @@ def simulate_records(
     out = Path(out)
     paths = [out / f"{name}.{file_format}" for name in TABLES]
     with outputs(paths, "simulate", overwrite) as drafts, ExitStack() as files:
-        opened = (files.enter_context(table_writer(draft, decimals=6)) for draft in drafts)
+        opened = (files.enter_context(table_writer(draft, rounded=True)) for draft in drafts)
         writers = dict(zip(TABLES, opened, strict=True))
         for first in range(0, n_patients, PATIENTS_AT_ONCE):
             rng = np.random.default_rng([seed, first])

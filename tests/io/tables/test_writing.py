@@ -32,6 +32,15 @@ def test_text_files_hold_any_name_text_and_number(tmp_path_factory, name, rows, 
     assert [(cell, float(value) if value else None) for cell, value in read] == rows
 
 
+@given(st.lists(st.tuples(st.floats(-9e8, 9e8), st.none() | st.floats(allow_nan=False)), min_size=1))
+def test_rounded_numbers_keep_six_decimals(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    with table_writer(path, rounded=True) as write:
+        write(pa.table([pa.array(column, pa.float64()) for column in zip(*rows, strict=True)], ["a", "b"]))
+    read = [[float(cell or "nan") for cell in row] for row in rows_of(path)[1:]]
+    np.testing.assert_allclose(read, np.array(rows, float), rtol=0, atol=1e-6)
+
+
 def test_no_cell_or_name_starts_a_formula(tmp_path):
     unsafe = ["=cmd()", "+1+1", "-2+3", "@SUM(A1)", "\t=1", " =1+1", "-cmd"]
     safe = ["a\r=1", "-1.5", "-", "plain"]

@@ -21,6 +21,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 100_000  # wide tables need few rows to show their layout
 _FEWEST_HEAD_ROWS = 6
 _LONGEST_ROW = 64 << 20
+_ARROW_BLOCK = 2 * _LONGEST_ROW
 _MOST_LINES_IN_A_CELL = 1000
 _QUOTED_OR_LINEAGE = re.compile(r'"[^"]*"|;(?= ?\w{0,3}__)')
 
@@ -111,9 +112,11 @@ def tidy_columns(
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _LONGEST_ROW),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BLOCK),
             arrow_csv.ParseOptions(
-                delimiter=layout.separator, quote_char=is_quoted and '"', newlines_in_values=True
+                delimiter=layout.separator,
+                quote_char=is_quoted and '"',
+                newlines_in_values=len(data) > _ARROW_BLOCK,
             ),
             arrow_csv.ConvertOptions(
                 include_columns=[names[i] for i in wanted], column_types=dict.fromkeys(names, kind)

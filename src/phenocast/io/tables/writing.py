@@ -2,95 +2,130 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv, parquet
+from pyarrow import parquet
+
+from phenocast._util.arrays import Array
+from phenocast._util.jit import kernel
 
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^[+-](\d+\.?\d*([eE][+-]?\d+)?)?$"  # a signed number, or a lone sign
+_ROWS_AT_ONCE = 1 << 15
+_LARGEST, _WIDEST_CELL = 1e9, 19  # of the numbers that are rounded
+_MINUS, _POINT = b"-."
+_DIGITS = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)
+_NEEDED = np.array([len(f"{number:03}".rstrip("0")) for number in range(1000)], np.int8)  # as decimals
 
 
-def write_table(table: pd.DataFrame | pa.Table, path: Path) -> None:
-    """Write a whole table, without a DataFrame's index."""
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write a whole table, without its index."""
+    columns = []
+    for _, values in frame.infer_objects().items():
+        is_typed = values.dtype.kind in ("biufM" if path.suffix.lower() == ".parquet" else "iufM")
+        column = pa.array(values if is_typed else values.astype("str"), from_pandas=True)
+        is_days = values.dtype.kind == "M" and values.dt.normalize().equals(values)
+        columns.append(column.cast(pa.date32()) if is_days else column)
     with table_writer(path) as write:
-        write(table if isinstance(table, pa.Table) else _arrow_table(table))
+        write(pa.table(columns, names=list(map(str, frame.columns))))
 
 
 @contextmanager
-def table_writer(path: Path, decimals: int | None = None) -> Iterator[Callable[[pa.Table], None]]:
+def table_writer(path: Path, rounded: bool = False) -> Iterator[Callable[[pa.Table], None]]:
     """A function that appends rows to a new file. Call it at least once.
 
-    The extension chooses Parquet or tabs, and any other gives CSV. Text shows at most `decimals` decimals.
+    The extension chooses Parquet or tabs, and any other gives CSV. `rounded` text has six decimals at most.
     """
-    suffix = path.suffix.lower()
-    separator = "\t" if suffix == ".tsv" else ","
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("wb") as sink, ExitStack() as stack:
-        started: list[parquet.ParquetWriter | None] = []
+        writer: parquet.ParquetWriter | None = None
+        has_header = False
 
         def write_parquet(table: pa.Table) -> None:
-            if not started:
-                text = [field.name for field in table.schema if _is_text(field.type)]
-                writer = parquet.ParquetWriter(
-                    sink, table.schema, use_dictionary=text, write_statistics=False
-                )
-                started.append(stack.enter_context(writer))
-            started[0].write_table(table)  # type: ignore[union-attr]
+            nonlocal writer
+            text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+            writer = writer or stack.enter_context(
+                parquet.ParquetWriter(sink, table.schema, use_dictionary=text, write_statistics=False)
+            )
+            writer.write_table(table)
 
         def write_text(table: pa.Table) -> None:
-            names = _guarded(pa.array(table.column_names, pa.string()))
-            columns = [_cells(column, decimals) for column in table.columns]
-            options = csv.WriteOptions(
-                include_header=not started,
-                batch_size=4096,
-                delimiter=separator,
-                quoting_style=_quoting([column for column in columns if _is_text(column.type)], separator),
-                quoting_header=_quoting([names], separator),
-            )
-            csv.write_csv(pa.table(columns, names=names.to_pylist()), sink, options)
-            started.append(None)
+            nonlocal has_header
+            if not has_header:
+                names = _texts(pa.array(table.column_names), separator).to_pylist()
+                has_header = sink.write(f"{separator.join(names)}\n".encode()) > 0
+            for rows in filter(len, table.to_batches(_ROWS_AT_ONCE)):
+                sink.write(_lines(rows, separator, rounded))
 
-        yield write_parquet if suffix == ".parquet" else write_text
+        yield write_parquet if path.suffix.lower() == ".parquet" else write_text
 
 
-def _arrow_table(frame: pd.DataFrame) -> pa.Table:
-    """Columns of mixed objects become text, and times that are all midnight become dates."""
-    columns = []
-    for _, values in frame.items():
-        values = values.infer_objects()
-        column = pa.array(values if values.dtype.kind in "biufM" else values.astype("str"), from_pandas=True)
-        is_days = values.dtype.kind == "M" and values.dt.normalize().equals(values)
-        columns.append(column.cast(pa.date32()) if is_days else column)
-    return pa.table(columns, names=list(map(str, frame.columns)))
+def _lines(rows: pa.RecordBatch, separator: str, rounded: bool) -> pa.Buffer:
+    cells = []
+    for are_rounded, columns in groupby(rows.columns, lambda column: rounded and _can_round(column)):
+        if are_rounded:
+            numbers = np.array([column.to_numpy(zero_copy_only=False) for column in columns])
+            parts = map(pa.py_buffer, _joined_decimals(numbers, ord(separator)))
+            cells.append(pa.StringArray.from_buffers(len(rows), *parts))
+        else:
+            cells += [_texts(column, separator) for column in columns]
+    cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
+    lines = pc.binary_join_element_wise(*cells, separator)
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_dictionary(kind))
+def _can_round(column: pa.Array) -> bool:
+    return pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) < _LARGEST
 
 
-def _cells(column: pa.ChunkedArray, decimals: int | None) -> pa.Array:
-    cells = column.combine_chunks()
-    if _is_text(cells.type):
-        encoded = cells.dictionary_encode()
-        return pa.DictionaryArray.from_arrays(encoded.indices, _guarded(encoded.dictionary.cast(pa.string())))
-    if pa.types.is_boolean(cells.type):
-        return pc.if_else(cells, "True", "False").dictionary_encode()
-    if pa.types.is_floating(cells.type):
-        values = cells.to_numpy(zero_copy_only=False)
-        return pa.array(values if decimals is None else values.round(decimals), from_pandas=True)
-    return cells
-
-
-def _guarded(text: pa.Array) -> pa.Array:
-    """Text that could be a formula gets an apostrophe first."""
+def _texts(column: pa.Array, separator: str) -> pa.Array:
+    """Text that could be a formula gets an apostrophe first. Some spreadsheets also split at semicolons."""
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_nan(column), None, column).cast(pa.string()).fill_null("")
+    encoded = column.dictionary_encode()
+    text = encoded.dictionary.cast(pa.string())
     runs = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS))
-    return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+    text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    text = pc.if_else(pc.match_substring_regex(text, f'["\r\n;{separator}]'), quoted, text)
+    return text.take(encoded.indices).fill_null("")
 
 
-def _quoting(columns: list[pa.Array], separator: str) -> str:
-    """Arrow quotes all text or none. Semicolons are quoted too, as some spreadsheets split at them."""
-    distinct = (column.dictionary_encode().dictionary for column in columns)
-    marks = (pc.match_substring_regex(text, f'["\r\n;{separator}]') for text in distinct)
-    return "needed" if any(pc.any(found).as_py() for found in marks) else "none"
+@kernel
+def _joined_decimals(columns: Array, separator: int) -> tuple[Array, Array]:
+    """Each row's numbers joined, as the offsets and bytes of an Arrow column. NaN is left empty.
+
+    Arrow takes three times as long, which is a fifth of `visits`.
+    Every byte is written whether or not it is wanted, and `at` moves only past those that are.
+    """
+    n_columns, n_rows = columns.shape
+    ends, text = np.zeros(n_rows + 1, np.int32), np.empty(columns.size * _WIDEST_CELL, np.uint8)
+    index, thousand = np.uint64, np.uint64(1000)  # unsigned, as numba then checks no sign
+    at = 0
+    for row in range(n_rows):
+        for column in range(n_columns):
+            value = columns[column, row]
+            if not np.isnan(value):
+                text[index(at)] = _MINUS
+                at += value < 0
+                thousandths, low = divmod(index(abs(value) * 1e6 + 0.5), thousand)
+                whole, high = divmod(thousandths, thousand)
+                width = 1 + (whole >= 10) + (whole >= 100) if whole < 1000 else int(np.log10(whole + 0.5)) + 1
+                for place in range(at + width - 1, at - 1, -1):
+                    text[index(place)] = _DIGITS[whole % thousand, 2]
+                    whole //= index(10)
+                at += width
+                text[index(at)] = _POINT
+                for place in range(3):
+                    text[index(at + 1 + place)] = _DIGITS[high, place]
+                    text[index(at + 4 + place)] = _DIGITS[low, place]
+                at += 4 + _NEEDED[low] if low else _NEEDED[high] + (high > 0)
+            text[index(at)] = separator
+            at += column < n_columns - 1
+        ends[row + 1] = at
+    return ends, text
