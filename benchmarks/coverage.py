@@ -84,7 +84,7 @@ def one_cohort(design: Design, seed: int, fresh) -> dict[str, list[float]]:
         design, design.subjects, np.random.default_rng([seed, design.subjects, design.repeated])
     )
     table = pd.DataFrame(X).rename(columns=str)
-    cohort = Cohort(np.arange(len(y)), subject, None, table, table[[]], Classes.of(y))
+    cohort = Cohort(np.arange(len(y)), subject, (), table, table[[]], Classes.of(y))
     folds, protocol = cross_validation(cohort, 5, 3, seed), Protocol(seed=seed, refit=True)
     evaluation = evaluate(cohort, {"model": RECIPES[design.model]}, folds, protocol, Runner(jobs=1))
     truth = auroc(fresh[1], evaluation.finals["model"].form.apply(fresh[0])) if design.effect else 0.5

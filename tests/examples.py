@@ -37,5 +37,5 @@ def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
 
 def example_for(recipe, **sizes):
     """A cohort of the kind that the recipe is meant for."""
-    is_clinical = recipe.startswith(("flare", "bayes")) or "abundance" not in recipe_class(recipe).kinds
+    is_clinical = recipe.startswith(("flare", "bayes")) or "composition" not in recipe_class(recipe).kinds
     return clinical(**sizes) if is_clinical else microbiome(**sizes)

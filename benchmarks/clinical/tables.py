@@ -40,7 +40,7 @@ def load(data: Path, name: str) -> Cohort:
     return Cohort(
         sample_ids=ids,
         subjects=ids if subjects is None else subjects,
-        abundance=None,
+        blocks=(),
         clinical=table.astype({c: float if c in numeric else "category" for c in table}).reset_index(
             drop=True
         ),

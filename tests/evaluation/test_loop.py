@@ -66,7 +66,7 @@ def test_checkpoints_are_reused_only_for_the_same_work(cohort, tmp_path):
     assert fits(cohort, seed=1) == 3
     values = cohort.abundance.values.copy()
     values.data[0] += 1
-    assert fits(replace(cohort, abundance=replace(cohort.abundance, values=values))) == 3
+    assert fits(replace(cohort, blocks=(replace(cohort.abundance, values=values),))) == 3
 
 
 def test_slurm_limits_the_cores(monkeypatch):

@@ -13,8 +13,8 @@ def added_value(probe: Probe) -> Audit:
     cohort = probe.cohort
     if cohort.abundance is None or cohort.clinical.columns.empty or not (both := probe.safe):
         return Audit()
-    recipe = probe.recipe if "clinical" in probe.recipe.kinds else Ridge()
-    covariates = probe.performance(replace(cohort, abundance=None), probe.folds, "covariates only", recipe)
+    recipe = probe.recipe if "table" in probe.recipe.kinds else Ridge()
+    covariates = probe.performance(replace(cohort, blocks=()), probe.folds, "covariates only", recipe)
     taxa = probe.performance(replace(cohort, clinical=cohort.clinical[[]]), probe.folds, "taxa only")
     if not covariates or not taxa:
         return Audit()

@@ -63,7 +63,7 @@ def recipes(
     from phenocast.recipes import RECIPES, recipe_class
 
     for recipe in map(recipe_class, [name] if name else RECIPES):
-        takes = f"{' or '.join(recipe.kinds)} tables; {recipe.predicts()}"
+        takes = f"{recipe.reads()} tables; {recipe.predicts()}"
         typer.echo(f"{typer.style(recipe.name, bold=True)} ({takes})")
         lines = [recipe.summary]
         for key, field in recipe.model_fields.items():

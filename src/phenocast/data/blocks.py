@@ -11,6 +11,7 @@ from phenocast._util.arrays import Array
 # A composition's values mean something only as shares of their sum; measurements each stand alone. A table
 # is a run of typed clinical columns, which a cohort holds as a DataFrame.
 BlockKind = Literal["composition", "measurements", "table"]
+TABLE_NAMES = {"composition": "abundance", "measurements": "measurement", "table": "clinical"}
 TAXA, CLINICAL = "taxa", "clinical"  # the names of the blocks that the user does not name
 OTHER_TAXA = "(taxa unknown to the model)"
 

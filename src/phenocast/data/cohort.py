@@ -36,7 +36,7 @@ class Cohort:
 
     sample_ids: Array  # text
     subjects: Array  # text; a sample with no subject is its own
-    abundance: Block | None
+    blocks: tuple[Block, ...]  # the numeric tables, such as taxa and metabolites
     clinical: pd.DataFrame  # predictors only, each float64, category or datetime64; may have no columns
     metadata: pd.DataFrame  # every column that is not a predictor, as text with missing values
     outcome: Outcome | None = None
@@ -51,12 +51,13 @@ class Cohort:
         return len(self.sample_ids)
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (self.abundance,) if self.abundance else ()
+    def abundance(self) -> Block | None:
+        """The first block, which is that of the main table unless this is clinical."""
+        return self.blocks[0] if self.blocks else None
 
     @property
     def kind(self) -> Kind:
-        return "clinical" if self.abundance is None else "abundance"
+        return "abundance" if self.blocks else "clinical"
 
     @property
     def observed(self) -> Outcome:
@@ -80,7 +81,7 @@ class Cohort:
 
     @property
     def n_features(self) -> int:
-        return self.clinical.shape[1] + (len(self.abundance.features) if self.abundance else 0)
+        return self.clinical.shape[1] + sum(len(block.features) for block in self.blocks)
 
     def take(self, rows: Array) -> Self:
         """The cohort of these row positions."""
@@ -93,7 +94,7 @@ class Cohort:
             self,
             sample_ids=self.sample_ids[rows],
             subjects=self.subjects[rows],
-            abundance=self.abundance and self.abundance.take(rows),
+            blocks=tuple(block.take(rows) for block in self.blocks),
             clinical=self.clinical.iloc[rows].reset_index(drop=True),
             metadata=self.metadata.iloc[rows].reset_index(drop=True),
             outcome=self.outcome and self.outcome.take(rows),

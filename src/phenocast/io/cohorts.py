@@ -113,7 +113,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     return Cohort(
         sample_ids=ids,
         subjects=subjects,
-        abundance=block,
+        blocks=(block,) if block else (),
         clinical=clinical,
         metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
         outcome=classes,

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from phenocast._util.arrays import Array, Matrix
-from phenocast.data.blocks import CLINICAL
-from phenocast.data.cohort import Cohort, Kind
+from phenocast.data.blocks import CLINICAL, TABLE_NAMES, BlockKind
+from phenocast.data.cohort import Cohort
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.outcome import KIND_NAMES, OutcomeKind, OutcomeSpec
 from phenocast.data.schema import Schema
@@ -58,10 +58,14 @@ class Recipe(BaseModel):
 
     name: ClassVar[str]
     summary: ClassVar[str]
-    kinds: ClassVar[tuple[Kind, ...]] = ("abundance", "clinical")
+    kinds: ClassVar[tuple[BlockKind, ...]] = ("composition", "measurements", "table")  # of the first block
     outcomes: ClassVar[tuple[OutcomeKind, ...]] = ("binary",)
     costly: ClassVar[bool] = False  # one repeat of the folds by default, and fewer refits in the audit
     budgets: ClassVar[dict[Effort, dict[str, Any]]] = {}  # defaults that depend on --effort
+
+    @classmethod
+    def reads(cls) -> str:
+        return " or ".join(TABLE_NAMES[kind] for kind in cls.kinds)
 
     @classmethod
     def predicts(cls) -> str:

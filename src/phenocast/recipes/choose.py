@@ -7,6 +7,7 @@ from typing import Any, Literal, get_origin
 from pydantic import ValidationError
 
 from phenocast._util.errors import InputError, listed, suggestion
+from phenocast.data.blocks import TABLE_NAMES
 from phenocast.data.outcome import KIND_NAMES
 from phenocast.recipes import RECIPES, recipe_class
 from phenocast.recipes.base import Effort, Plan, Recipe
@@ -53,10 +54,10 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, str]:
 
 def check_recipe(recipe: Recipe, plan: Plan) -> list[str]:
     """Refuse a recipe that cannot serve this cohort, and return its warnings."""
-    if plan.schema.kind not in recipe.kinds:
+    if (first := next(iter(plan.schema.kinds.values()))) not in recipe.kinds:
         raise InputError(
-            f"Recipe {recipe.name!r} is for {' or '.join(recipe.kinds)} tables, and this one was read as "
-            f"{plan.schema.kind}. Choose another --recipe, or correct the reading with --kind."
+            f"Recipe {recipe.name!r} is for {recipe.reads()} tables, and this one was read as "
+            f"{TABLE_NAMES[first]}. Choose another --recipe, or correct the reading with --kind."
         )
     if (kind := plan.outcome.kind) not in recipe.outcomes:
         able = ", ".join(name for name in RECIPES if kind in recipe_class(name).outcomes)

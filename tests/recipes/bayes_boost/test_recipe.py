@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import phenocast
-from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort
 from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.recipes.base import Fitted, Plan
@@ -26,7 +27,7 @@ def clinical(n_rows=400, n_classes=2):
     table.loc[::5, "gappy"] = np.nan
     y = rng.binomial(n_classes - 1, expit(3 * table["pressure"] + table["weight"]))
     ids = np.arange(n_rows).astype(str)
-    return Cohort(ids, ids, None, table, table[[]], Classes.of(y))
+    return Cohort(ids, ids, (), table, table[[]], Classes.of(y))
 
 
 def fitted(cohort, **settings):
@@ -80,9 +81,9 @@ def test_a_wide_abundance_table_with_covariates():
     y = np.arange(90) % 2
     counts = rng.poisson(rng.gamma(0.3, 20, (90, 300))) * 1.0
     counts[:, 7] += 200 * y
-    taxa = Abundance(sparse.csr_array(counts), tuple(f"taxon{i}" for i in range(300)), ("",) * 300)
+    taxa = Block(sparse.csr_array(counts), tuple(f"taxon{i}" for i in range(300)), ("",) * 300)
     ids, age = np.arange(90).astype(str), pd.DataFrame({"age": rng.normal(size=90)})
-    recipe, fit = fitted(Cohort(ids, ids, taxa, age, age[[]], Classes.of(y)), search_seeds=0)
+    recipe, fit = fitted(Cohort(ids, ids, (taxa,), age, age[[]], Classes.of(y)), search_seeds=0)
     assert held_out_auroc(fit) > 0.95
     assert recipe.exhibits(fit)[-1].table["Feature"].iloc[0] == "taxon7"
 

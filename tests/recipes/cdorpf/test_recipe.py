@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse, stats
 
 from phenocast._util.errors import InputError
-from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort
 from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.recipes.base import Fitted, Plan
@@ -35,7 +36,7 @@ def simulated(taxa=True, covariates=False, gaps=0.15):
     return Cohort(
         study.metadata["sample_id"].to_numpy(),
         study.metadata["subject"].to_numpy(),
-        Abundance(sparse.csr_array(counts), tuple(study.table.index), ("",) * 30) if taxa else None,
+        (Block(sparse.csr_array(counts), tuple(study.table.index), ("",) * 30),) if taxa else (),
         clinical if covariates else clinical[[]],
         study.metadata,
         Classes.of(y, ("control", "case")),

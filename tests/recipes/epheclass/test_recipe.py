@@ -7,7 +7,8 @@ from scipy import sparse
 
 from phenocast._util.errors import InputError
 from phenocast._util.rows import RowData
-from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort
 from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.evaluation.folds import cross_validation
@@ -28,7 +29,7 @@ def simulated(depths=10_000, n=90, units="counts"):
     return Cohort(
         np.array([f"sample{i}" for i in range(n)]),
         np.array([f"subject{i // 2}" for i in range(n)]),
-        Abundance(sparse.csr_array(counts, dtype=float), names, tuple(f"Bacteria;{x}" for x in names), units),
+        (Block(sparse.csr_array(counts, dtype=float), names, tuple(f"Bacteria;{x}" for x in names), units),),
         pd.DataFrame(index=range(n)),
         pd.DataFrame({"site": np.resize(["gum", "saliva"], n)}),
         Classes.of(y, ("control", "case")),

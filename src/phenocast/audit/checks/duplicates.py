@@ -8,7 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from phenocast._util.arrays import Array
-from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort
 from phenocast.data.findings import Finding
 from phenocast.forms.composition import Close
 
@@ -47,7 +48,7 @@ def merge_duplicates(cohort: Cohort) -> tuple[Cohort, list[Finding]]:
     return replace(cohort, subjects=cohort.subjects[first_row][family]), [finding]
 
 
-def _same_profile(abundance: Abundance) -> Array:
+def _same_profile(abundance: Block) -> Array:
     """A code shared by rows with the same proportions; -1 where a match would mean nothing."""
     shares = Close().apply(abundance.values)
     shares.sort_indices()

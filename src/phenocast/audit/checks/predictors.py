@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.arrays import Array
-from phenocast.data.cohort import Abundance, Cohort
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort
 from phenocast.data.columns import (
     FEWEST_TO_NAME,
     MANY_LEVELS,
@@ -131,7 +132,7 @@ def _measure(name: str, values: pd.Series, y: Array, groups: Array) -> _Predicto
     return _Predictor(name, float(np.nanmax(areas)), float(sizes[pure].sum() / len(y)))
 
 
-def _taxon_findings(abundance: Abundance, y: Array, rarest: int) -> list[Finding]:
+def _taxon_findings(abundance: Block, y: Array, rarest: int) -> list[Finding]:
     stride = 1 + abundance.values.nnz // _MOST_STORED_CELLS
     shares, y = Close().apply(abundance.values[::stride]), y[::stride]
     findings = []

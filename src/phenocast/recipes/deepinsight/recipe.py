@@ -21,7 +21,7 @@ _NORMALISATION = "FeatureImage.normalisation"
 class DeepInsight(Recipe):
     name = "deepinsight"
     summary = "Compositions drawn as images from their geometry on a sphere, for a convolutional network."
-    kinds = ("abundance",)
+    kinds = ("composition",)
     costly = True
     budgets = {
         "quick": {"size": 24, "trials": 0, "epochs": 12},

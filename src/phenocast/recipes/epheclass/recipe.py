@@ -58,7 +58,7 @@ def _as_list(value: Any) -> Any:
 class Epheclass(Recipe):
     name = "epheclass"
     summary = "A few taxa chosen by three eliminations, scored by a dynamic ensemble of five tuned models."
-    kinds = ("abundance",)
+    kinds = ("composition",)
     costly = True
     budgets = {
         "quick": {"counts": (5, 15), "step": 0.5, "inner_folds": 2, "trees": 30},

@@ -22,7 +22,7 @@ _NEGLIGIBLE_PENALTY = 1e-5  # keeps coefficients finite when a rare level separa
 
 
 class _Flare(Recipe):
-    kinds = ("clinical",)
+    kinds = ("table",)
 
     max_missing: float = Field(0.7, ge=0, le=1, description="drop columns missing in more than this share")
     imputer: Literal["median", "chained"] = Field("median", description="how gaps are filled")
