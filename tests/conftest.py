@@ -9,8 +9,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of real public data, which is not part of the project."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    """The folder of real public data, which is not part of the project. Given it, a missing file fails."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
         pytest.skip("the real data sets are absent")
-    return folder
+    return folder / "data"

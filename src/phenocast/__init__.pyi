@@ -1,3 +1,4 @@
+from . import base as base
 from . import ensembles as ensembles
 from . import explain as explain
 from . import io as io

@@ -100,6 +100,10 @@ class Step(TransformerMixin, Exportable):
     def _training_matrix(self, X: Matrix) -> Matrix:
         return self._validated(X)
 
+    def _training_classes(self, X: Matrix, y: Array) -> tuple[Matrix, Array]:
+        X, y = self._validated(X, y)
+        return X, np.unique(y, return_inverse=True)[1]
+
     def transform(self, X: Matrix) -> Matrix:
         return self._apply(X)
 
@@ -232,7 +236,8 @@ def event_times(y: Any) -> Array:
 def outputs(fitted: Any, X: Matrix) -> Array:
     """Rows x outputs from any fitted model, phenocast's or not, on the scale of `held_out_`."""
     if is_classifier(fitted):
-        return compact(fitted.predict_proba(X))
+        probabilities = fitted.predict_proba(X)
+        return compact(probabilities) if probabilities.shape[1] > 1 else 1 - probabilities  # one class
     return fitted._apply(X) if isinstance(fitted, Learner) else fitted.predict(X).reshape(X.shape[0], -1)
 
 

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from phenocast._util.errors import InputError
 from phenocast.forms.trees import LEAF
@@ -25,16 +24,6 @@ def simulated(n_rows=200, n_features=8, n_classes=2, zeros=0.0, gaps=0.0):
 def assert_same_trees(one, other):
     for field in ("starts", "feature", "threshold", "left", "missing_left", "value", "cover"):
         assert_array_equal(getattr(one.form_, field), getattr(other.form_, field))
-
-
-def failures_shared_with_scikit_learn(_estimator):
-    reason = "a bootstrap draws rows, so a weight is not a repeated row"
-    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-
-
-@parametrize_with_checks([ForestClassifier(5)], expected_failed_checks=failures_shared_with_scikit_learn)
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -1,6 +1,7 @@
 """What every recipe must satisfy."""
 
 from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 import pytest
@@ -12,8 +13,10 @@ import phenocast
 from phenocast import io
 from phenocast._util.parallel import Runner
 from phenocast.evaluation import Protocol, cross_validation, evaluate, holdout_folds
+from phenocast.models import ForestClassifier
 from phenocast.recipes import RECIPES
 from phenocast.recipes.choose import choose_recipes
+from phenocast.search import aquila
 from phenocast.stats import splits
 from tests import examples
 
@@ -39,13 +42,22 @@ def test_spy_sees_no_split_that_shares_a_subject_or_scores_a_synthetic_row(name,
     cohort = io.read_cohort(**inputs(name, example, subjects=60, samples_per_subject=3))
     cohort = cohort.take(np.flatnonzero((cohort.y == 0) | (cohort.groups < 30)))  # so that samplers have work
     folds = holdout_folds(cohort, 0.25)
-    seen, places = [], splits._subject_places
+    seen, draws, places, grow = [], [], splits._subject_places, ForestClassifier.fit
 
     def spy(y, groups, rng):
         seen.append((y, groups))
         return places(y, groups, rng)
 
+    @wraps(grow)
+    def spy_on_draws(forest, X, y, groups=None, *rest, **named):
+        grow(forest, X, y, groups, *rest, **named)
+        draws.append((y, groups, np.unpackbits(forest.in_bag_, axis=1, count=len(y), bitorder="little")))
+        return forest
+
     monkeypatch.setattr(splits, "_subject_places", spy)
+    monkeypatch.setattr(ForestClassifier, "fit", spy_on_draws)
+    # This one is fitted to a search's trials, not to patients.
+    monkeypatch.setattr(aquila, "ForestClassifier", type("Unwatched", (ForestClassifier,), {"fit": grow}))
     for splitter in ("KFold", "StratifiedKFold", "ShuffleSplit", "StratifiedShuffleSplit"):
         monkeypatch.setattr(
             getattr(model_selection, splitter), "split", lambda *_, **__: pytest.fail("row split")
@@ -54,12 +66,18 @@ def test_spy_sees_no_split_that_shares_a_subject_or_scores_a_synthetic_row(name,
 
     (fold,) = folds
     label_of = dict(zip(cohort.groups[fold.train], cohort.y[fold.train], strict=True))
+    assert seen or draws  # the calibration's held-out scores came from somewhere
+    for y, groups, drawn in draws:
+        assert groups is not None
+        assert [label_of.get(group) for group in groups] == list(y)
+        _, first, subject = np.unique(groups, return_index=True, return_inverse=True)
+        assert_array_equal(drawn, drawn[:, first[subject]])  # a tree draws all of a subject's rows, or none
     for y, groups in seen:
         assert groups is not None
         assert [label_of.get(group) for group in groups] == list(y)  # real training subjects, row for row
         assert np.bincount(groups).max() <= 3  # more rows than a subject has would be synthetic
     assert_array_equal(result.rows, fold.test)
-    assert len(result.probabilities) == len(fold.test)
+    assert len(result.predicted) == len(fold.test)
 
 
 @every_recipe
@@ -71,7 +89,7 @@ def test_null_check(name, example):
             cohort, outcome=cohort.outcome.permuted(cohort.groups, np.random.default_rng(seed))
         )
         for result in run(name, shuffled, cross_validation(shuffled, 2, seed=seed)):
-            truth, probability = shuffled.y[result.rows], result.probabilities[:, 0]
+            truth, probability = shuffled.y[result.rows], result.predicted[:, 0]
             aurocs.append(roc_auc_score(truth, probability))
             briers.append(np.mean((truth - probability) ** 2))
     assert abs(np.mean(aurocs) - 0.5) < 0.06
@@ -86,7 +104,7 @@ def test_a_seed_fixes_the_result_and_test_labels_cannot_move_it(name, example):
     flipped[folds.folds[0].test] ^= 1
     flipped = replace(cohort.outcome, y=flipped)
     (first,), (second,) = run(name, cohort, folds), run(name, replace(cohort, outcome=flipped), folds)
-    assert_allclose(first.probabilities, second.probabilities, rtol=0, atol=1e-9)
+    assert_allclose(first.predicted, second.predicted, rtol=0, atol=1e-9)
     assert first.threshold == second.threshold
 
 

@@ -34,7 +34,7 @@ def check_parameters(estimator: Any) -> None:
             # Strict on scalars, or "5" would pass for a number. Any collection may stand for a tuple.
             rule.validate_python([plain], strict=np.isscalar(value))
         except ValidationError as error:
-            reasons = dict.fromkeys(each["msg"].removeprefix("Input should ") for each in error.errors())
+            reasons = dict.fromkeys(each["msg"].split("should ")[-1] for each in error.errors())
             raise InputError(
                 f"{type(estimator).__name__} cannot take {name}={value!r}. It should {', or '.join(reasons)}."
             ) from None

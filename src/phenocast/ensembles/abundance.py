@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.parameters import Natural, Share, parameters
 from phenocast.base import Classifier
 from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
@@ -22,31 +23,32 @@ from phenocast.steps.composition import Closure
 from phenocast.steps.taxonomy import CladeSums
 
 
+@parameters
 class AbundanceClassifier(Classifier):
-    """Counts or proportions, followed by `n_covariates` other columns, of which some may be `categorical`.
+    """A ridge and extra trees on counts or proportions, summed at every rank, and on any covariates.
 
-    `taxa`, `ridge` and `trees` default to `CladeSums()`, `ProfileRidge()` and `SubjectTrees()`. The trees
-    make up `tree_share` of the blend once both members' held-out scores have the same spread. The share is
-    fixed because a cohort of a hundred subjects cannot tell the better member from the luckier one.
+    Parameters
+    ----------
+    taxa, ridge, trees
+        By default `CladeSums()`, `ProfileRidge()` and `SubjectTrees()`.
+    tree_share
+        The trees' part, once both members' held-out scores have the same spread. It is fixed because a cohort
+        of a hundred subjects cannot tell the better member from the luckier one.
+    n_covariates, categorical
+        How many of the last columns are not taxa, and which of those hold codes.
     """
 
-    def __init__(
-        self,
-        taxa: Any = None,
-        ridge: Any = None,
-        trees: Any = None,
-        tree_share: float = 1 / 3,
-        n_covariates: int = 0,
-        categorical: tuple[int, ...] = (),
-        random_state: int | None = None,
-    ) -> None:
-        self.taxa = taxa
-        self.ridge = ridge
-        self.trees = trees
-        self.tree_share = tree_share
-        self.n_covariates = n_covariates
-        self.categorical = categorical
-        self.random_state = random_state
+    taxa: Any = None
+    ridge: Any = None
+    trees: Any = None
+    tree_share: Share = 1 / 3
+    n_covariates: Natural = 0
+    categorical: tuple[int, ...] = ()
+    random_state: int | None = None
+
+    @property
+    def non_negative(self) -> bool:  # type: ignore[override]
+        return not self.n_covariates
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, batches: Array | None = None) -> Self:
         X, y = self._training_data(X, y)

@@ -7,17 +7,19 @@ where members disagree and mean probabilities where they agree; here they are al
 import warnings
 from collections.abc import Sequence
 from math import ceil
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from phenocast._util.arrays import Array, Matrix, compact, dense, per_class
 from phenocast._util.errors import InputError
-from phenocast.base import Classifier
+from phenocast._util.parameters import Count, Folds, check_parameters, parameters
+from phenocast.base import Classifier, outputs
 from phenocast.forms.base import Form
 from phenocast.forms.compose import chain
 from phenocast.forms.neighbours import (
@@ -44,6 +46,7 @@ def mean_auroc(y: Array, probabilities: Array, folds: Sequence[splits.Split]) ->
     return 0.5 if np.isnan(scores).all() else float(np.nanmean(scores))
 
 
+@parameters
 class DynamicEnsemble(Classifier):
     """What the four rules share.
 
@@ -57,6 +60,8 @@ class DynamicEnsemble(Classifier):
         The size of the neighbourhood, or several sizes to choose from by held-out AUROC.
     voting
         `"soft"` averages the chosen members' probabilities; `"hard"` gives the shares of their votes.
+    n_folds
+        The subject folds in which competence is judged.
 
     Attributes
     ----------
@@ -67,20 +72,11 @@ class DynamicEnsemble(Classifier):
     """
 
     rule: ClassVar[Rule]
-
-    def __init__(
-        self,
-        pool: Sequence[Any] = (),
-        k: int | Sequence[int] = (3, 5, 7, 11, 15),
-        voting: Voting = "soft",
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.pool = pool
-        self.k = k
-        self.voting = voting
-        self.n_folds = n_folds
-        self.random_state = random_state
+    pool: Sequence[Any] = ()
+    k: Count | Annotated[tuple[Count, ...], Field(min_length=1)] = (3, 5, 7, 11, 15)
+    voting: Voting = "soft"
+    n_folds: Folds = 5
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         if len(self.pool) < 2:
@@ -99,11 +95,8 @@ class DynamicEnsemble(Classifier):
         self, members: Sequence[Any], X: Array, y: Array, held_out: Array, views: Sequence[View]
     ) -> Self:
         """Finish from fitted members, class codes, and held-out probabilities as rows x members x classes."""
+        check_parameters(self)
         sizes = np.atleast_1d(self.k)
-        if not len(sizes) or sizes.min() < 1 or self.voting not in ("soft", "hard"):
-            raise InputError(
-                f"k must be 1 or more and voting 'soft' or 'hard', not {self.k}, {self.voting!r}."
-            )
         n_classes = held_out.shape[2]
         # A row that no fold could score counts against every member alike.
         correct = (held_out.argmax(axis=2) == y[:, None]) & np.isfinite(held_out[:, :, 0])
@@ -124,7 +117,7 @@ class DynamicEnsemble(Classifier):
 
     def predict_proba(self, X: Matrix) -> Array:
         X = self._checked(X)
-        probabilities = np.stack([member.predict_proba(X) for member in self.members_], axis=1)
+        probabilities = np.stack([per_class(outputs(member, X)) for member in self.members_], axis=1)
         return vote(probabilities, self.competence_.apply(X), self.voting)
 
     def export(self) -> Form:
@@ -134,7 +127,7 @@ class DynamicEnsemble(Classifier):
 
     def _checked(self, X: Matrix) -> Matrix:
         check_is_fitted(self, "competence_")
-        return validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan")
+        return self._validated(X, reset=False)
 
     def _competence(self, points: Array, correct: Array, k: int, n_classes: int) -> Form:
         return LocalCompetence(points, correct, self.rule, k, n_classes)

@@ -9,6 +9,8 @@ import numpy as np
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, compact, dense
+from phenocast._util.errors import InputError, suggestion
+from phenocast._util.parameters import Count, Folds, NonNegative, parameters
 from phenocast._util.rows import RowData
 from phenocast.base import Classifier
 from phenocast.ensembles.dynamic import DynamicEnsemble, mean_auroc
@@ -57,44 +59,38 @@ class _Ranked:
         return fold_predictor(candidate.estimator, candidate.grid, None, X, labels, split, self.rows)
 
 
+@parameters
 class FeatureSweep(Classifier):
-    """The ensemble named `ensemble`, on the fewest features whose AUROC is within `tolerance` of the best.
+    """A dynamic ensemble on the fewest features that will do.
 
-    `steps` may hold samplers, and must end by putting the columns in order of merit. They are fitted once
-    in each inner fold, and every count is read off that order, so no row helps to choose the features by
-    which it is scored. The same held-out predictions tune the members, measure competence and set the count.
+    The same held-out predictions tune the members, measure competence and set the count, `count_`. `models_`
+    has each member and ensemble for each count, and `ranking_` is the form of `steps_`, fitted on all rows.
 
-    Attributes
+    Parameters
     ----------
-    models_
-        For each count, each member and ensemble by name.
-    count_, steps_, ranking_
-        The chosen count, the steps fitted on all rows, and their form.
+    steps
+        Samplers and transformers that end by putting the columns in order of merit. They are fitted in each
+        fold, so no row helps to choose the features by which it is scored.
+    pool, ensembles, ensemble
+        The members and the rules to combine them, by name, and the name of the one that predicts.
+    counts, tolerance, n_folds
+        The numbers of features to try, and how far below the best the AUROC over the folds may be.
     """
 
-    def __init__(
-        self,
-        steps: Sequence[Any],
-        pool: Mapping[str, Candidate],
-        ensembles: Mapping[str, DynamicEnsemble],
-        ensemble: str,
-        counts: Sequence[int],
-        tolerance: float = 0.005,
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.steps = steps
-        self.pool = pool
-        self.ensembles = ensembles
-        self.ensemble = ensemble
-        self.counts = counts
-        self.tolerance = tolerance
-        self.n_folds = n_folds
-        self.random_state = random_state
+    steps: Sequence[Any]
+    pool: Mapping[str, Candidate]
+    ensembles: Mapping[str, DynamicEnsemble]
+    ensemble: str
+    counts: Sequence[Count] | tuple[Count, ...]
+    tolerance: NonNegative = 0.005
+    n_folds: Folds = 5
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None, **given: Array | None) -> Self:
         X, y = self._training_data(X, y)
         rows = self._row_data(X, groups=groups, **given)
+        if self.ensemble not in (names := [*self.pool, *self.ensembles]):
+            raise InputError(f"There is no ensemble {self.ensemble!r}. {suggestion(self.ensemble, names)}")
         whole = self._ranked(X, y, np.arange(len(y)), rows)
         folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)
         parts = [(split, self._ranked(X, y, split.train, rows)) for split in folds]

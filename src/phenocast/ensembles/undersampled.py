@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import PositiveShare, parameters
 from phenocast._util.rows import RowData
 from phenocast.base import Classifier, settled
 from phenocast.forms.base import Form
@@ -18,24 +19,31 @@ from phenocast.steps.balance import Undersample
 _ENOUGH_RARE_ROWS = 5000  # held-out scores beyond this many of the rarer class add nothing to calibration
 
 
+@parameters
 class UndersampledClassifier(Classifier):
-    """Fit `estimator` after undersampling the larger of two classes, then correct by Bayes' rule.
+    """Fit a classifier after undersampling the larger of two classes, then correct by Bayes' rule.
 
     The correction adds `shift_` to the log-odds: those of the training rows, less those of the sample.
 
-    With a `ForestClassifier`, `held_out_` scores training rows by the trees that never drew their subject,
-    whether or not undersampling kept the row. A tall table has only a random sample scored.
+    Parameters
+    ----------
+    estimator
+        With a `ForestClassifier`, `held_out_` scores training rows by the trees that never drew their
+        subject, whether or not undersampling kept the row. A tall table has only a random sample scored.
+    ratio
+        The smaller class's size as a share of the larger's, afterwards.
     """
 
-    def __init__(self, estimator: Any, ratio: float = 1.0, random_state: int | None = None) -> None:
-        self.estimator = estimator
-        self.ratio = ratio
-        self.random_state = random_state
+    estimator: Any
+    ratio: PositiveShare = 1.0
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
         if len(self.classes_) != 2:
-            raise InputError(f"UndersampledClassifier needs two classes, not {len(self.classes_)}.")
+            raise InputError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} class(es)."
+            )
         subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         sample = Undersample(self.ratio, self.random_state).resample(X, y)
         sampled = subject[sample.source] if groups is None else np.asarray(groups)[sample.source]
@@ -46,6 +54,11 @@ class UndersampledClassifier(Classifier):
         if hasattr(self.estimator_, "in_bag_"):
             self.held_out_ = self._out_of_bag(X, y, subject, sample.source)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags: Any = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def settled(self) -> UndersampledClassifier:
         return UndersampledClassifier(settled(self.estimator_), self.ratio, self.random_state)

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.parameters import Count, NonNegative, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Fill, Indicators, Scale, Take
 from phenocast.forms.compose import Beside
@@ -19,15 +20,20 @@ class MedianImputer(Step):
         return self
 
 
+@parameters
 class OneHot(Step):
-    """Replace the `categorical` columns by indicators of their `max_levels` commonest levels.
+    """Replace categories by indicators, after the numeric columns. Missing is a level.
 
-    Numeric columns come first. Missing is a level; rare and unseen levels get no indicator.
+    Parameters
+    ----------
+    categorical
+        The columns that hold codes.
+    max_levels
+        How many of the commonest levels get an indicator. Rare and unseen levels get none.
     """
 
-    def __init__(self, categorical: tuple[int, ...] = (), max_levels: int = 30) -> None:
-        self.categorical = categorical
-        self.max_levels = max_levels
+    categorical: tuple[int, ...] = ()
+    max_levels: Count = 30
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = dense(self._training_matrix(X))
@@ -46,11 +52,17 @@ class OneHot(Step):
         return self
 
 
+@parameters
 class Standardise(Step):
-    """Z-scores. Adding `damping` to each standard deviation keeps near-constant columns small."""
+    """Z-scores.
 
-    def __init__(self, damping: float = 0.0) -> None:
-        self.damping = damping
+    Parameters
+    ----------
+    damping
+        Added to each standard deviation, to keep near-constant columns small.
+    """
+
+    damping: NonNegative = 0.0
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = dense(self._training_matrix(X))

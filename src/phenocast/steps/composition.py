@@ -6,16 +6,24 @@ import numpy as np
 from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.parameters import Count, NonNegative, Positive, Share, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.composition import Close, Rescale
 
 
+@parameters
 class Closure(Step):
-    """Turn counts or percentages into proportions. Missing cells become zero unless `keep_missing`."""
+    """Turn counts or percentages into proportions.
 
-    def __init__(self, keep_missing: bool = False) -> None:
-        self.keep_missing = keep_missing
+    Parameters
+    ----------
+    keep_missing
+        Leave missing cells missing; otherwise they become zero.
+    """
+
+    non_negative = True
+    keep_missing: bool = False
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self._training_matrix(X)
@@ -23,24 +31,24 @@ class Closure(Step):
         return self
 
 
+@parameters
 class TaxonFilter(Step):
-    """Keep the features that are common and abundant enough in training, as a dense matrix.
+    """Keep the features that are common and abundant enough in training.
 
-    A feature must be present in `min_prevalence` of the rows (and at least one) and reach `min_abundance`
-    in some row. Of those, the `max_features` with the largest totals are kept.
+    Parameters
+    ----------
+    min_prevalence, min_abundance
+        A feature must be present in this share of the rows, and reach this value in some row.
+    max_features
+        Of those, keep so many with the largest totals.
+    densify
+        Give a dense matrix.
     """
 
-    def __init__(
-        self,
-        min_prevalence: float = 0.0,
-        min_abundance: float = 0.0,
-        max_features: int | None = None,
-        densify: bool = True,
-    ) -> None:
-        self.min_prevalence = min_prevalence
-        self.min_abundance = min_abundance
-        self.max_features = max_features
-        self.densify = densify
+    min_prevalence: Share = 0.0
+    min_abundance: NonNegative = 0.0
+    max_features: Count | None = None
+    densify: bool = True
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         cells = sparse.csr_array(self._training_matrix(X))
@@ -58,16 +66,22 @@ class TaxonFilter(Step):
         return self
 
 
+@parameters
 class Log(Step):
-    """Natural log of proportions. The default pseudocount is a low quantile of the non-zero ones.
+    """Natural log of proportions.
 
-    `digits` rounds that quantile to so many significant digits, for a formula that people will copy.
+    Parameters
+    ----------
+    pseudocount, quantile
+        Added first. By default, this quantile of the non-zero values.
+    digits
+        Significant digits to round that quantile to, for a formula that people will copy.
     """
 
-    def __init__(self, pseudocount: float | None = None, quantile: float = 0.05, digits: int = 17) -> None:
-        self.pseudocount = pseudocount
-        self.quantile = quantile
-        self.digits = digits
+    non_negative = True
+    pseudocount: Positive | None = None
+    quantile: Share = 0.05
+    digits: Count = 17
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self.form_ = Rescale("log", self._pseudocount(X))
@@ -90,11 +104,18 @@ class CLR(Log):
         return self
 
 
+@parameters
 class Root(Step):
-    """The square root of proportions, or a higher root."""
+    """A root of proportions.
 
-    def __init__(self, degree: float = 2) -> None:
-        self.degree = degree
+    Parameters
+    ----------
+    degree
+        2 is the square root.
+    """
+
+    non_negative = True
+    degree: Positive = 2
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self._training_matrix(X)

@@ -3,29 +3,32 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.validation import check_X_y
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Natural, parameters
 from phenocast.base import Resampled, Sampler
 
 
+@parameters
 class CutMix(Sampler):
     """Grow each smaller class to the size of the largest, with rows that mix two parents of that class.
 
-    A child takes each taxon's share from one parent or the other, in a ratio drawn for that child. It is
-    then scaled to its first parent's total, so it is in the table's units, and it takes that parent's
-    columns beyond the first `n_abundance`. The original rows come first.
+    A child takes each taxon's share from one parent or the other, in a ratio drawn for that child, and is
+    scaled to its first parent's total. The original rows come first. With the row data `strata`, such as body
+    sites, each stratum is balanced on its own and supplies both parents.
 
-    With `strata`, such as body sites, each stratum is balanced on its own and supplies both parents.
+    Parameters
+    ----------
+    n_abundance
+        How many leading columns are taxa. A child takes the others from its first parent.
     """
 
-    def __init__(self, n_abundance: int | None = None, random_state: int | None = None) -> None:
-        self.n_abundance = n_abundance
-        self.random_state = random_state
+    n_abundance: Natural | None = None
+    random_state: int | None = None
 
     def resample(self, X: Matrix, y: Array, strata: Array | None = None) -> Resampled:
-        X, y = check_X_y(X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
+        X, y = self._validated(X, y)
         rng = np.random.default_rng(self.random_state)
         first, second = _parents(y, np.zeros(len(y)) if strata is None else np.asarray(strata), rng)
         children = dense(X[first])

@@ -1,13 +1,15 @@
 """Recursive feature elimination, as a ranking from which any count can be read."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, Positive, parameters
 from phenocast._util.rows import NO_ROW_DATA, RowData
 from phenocast.base import Step
 from phenocast.forms.columns import Take
@@ -48,11 +50,18 @@ def _best_first(columns: Array, fitted: Any) -> Array:
     return columns[np.argsort(_importances(fitted), kind="stable")[::-1]]
 
 
+@parameters
 class ConsensusSelector(Step):
     """Keep the `n_features` that recursive elimination keeps under every one of `estimators`, best first.
 
-    That is the intersection of the estimators' selections, each grown until they share enough. The
-    estimators see centred columns with gaps at the mean. `step` is as in `elimination_order`.
+    That is the intersection of the estimators' selections, each grown until they share enough.
+
+    Parameters
+    ----------
+    estimators
+        Models with `coef_` or `feature_importances_`. They see centred columns with gaps at the mean.
+    n_features, step
+        The columns to keep, and to drop in each round: a count or, below 1, a share of those left.
 
     Attributes
     ----------
@@ -63,16 +72,12 @@ class ConsensusSelector(Step):
     """
 
     supervised = True
-
-    def __init__(self, estimators: Sequence[Any] = (), n_features: int = 20, step: float = 0.1) -> None:
-        self.estimators = estimators
-        self.n_features = n_features
-        self.step = step
+    estimators: Annotated[Sequence[Any], Field(min_length=1)] = ()
+    n_features: Count = 20
+    step: Positive = 0.1
 
     def fit(self, X: Matrix, y: Array, **given: Array | None) -> Self:
-        if not self.estimators or self.n_features < 1:
-            raise InputError("A consensus needs at least one estimator, and n_features of at least 1.")
-        X = self._training_matrix(X)
+        X, y = self._training_classes(X, y)
         rows = self._row_data(X, **given)
         centred = standardiser(X, rescale=False).apply(X).astype(np.float32, order="F")
         orders = [elimination_order(each, centred, y, self.step, 1, rows) for each in self.estimators]

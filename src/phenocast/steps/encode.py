@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, compact, dense
+from phenocast._util.parameters import Positive, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside
@@ -14,31 +15,33 @@ from phenocast.stats import splits
 _FEW_LEVELS = 8  # so few that their order alone gives no row's outcome away
 
 
+@parameters
 class OutcomeRates(Step):
-    """Replace each level of the `categorical` columns by its rate of each class. Numbers come first.
+    """Replace each level of a category by its rate of each class. Numbers come first, and missing is a level.
 
-    A rate is shrunk as if the level had `prior_rows` more rows at the overall rate, which is the rate of
-    an unseen level. Missing is a level. For columns with many levels, `fit_transform` gives each training
-    row the rates among other subjects, or the next model would read the row's own outcome in them.
+    For columns with many levels, `fit_transform` gives each training row the rates among other subjects, or
+    the next model would read the row's own outcome in them.
+
+    Parameters
+    ----------
+    categorical
+        The columns that hold codes.
+    prior_rows
+        A rate is shrunk as if its level had so many more rows at the overall rate, which unseen levels get.
     """
 
     supervised = True
-
-    def __init__(
-        self, categorical: tuple[int, ...] = (), prior_rows: float = 30.0, random_state: int | None = None
-    ) -> None:
-        self.categorical = categorical
-        self.prior_rows = prior_rows
-        self.random_state = random_state
+    categorical: tuple[int, ...] = ()
+    prior_rows: Positive = 30.0
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
         self.fit_transform(X, y, groups)
         return self
 
     def fit_transform(self, X: Matrix, y: Array, groups: Array | None = None) -> Array:
-        X = dense(self._training_matrix(X))
-        classes, y = np.unique(y, return_inverse=True)
-        outcomes = compact(np.eye(len(classes))[y])
+        X, y = self._training_classes(X, y)
+        X, outcomes = dense(X), compact(np.eye(y.max() + 1)[y])
         overall = outcomes.mean(axis=0)
         numbers = Take(np.setdiff1d(np.arange(X.shape[1]), np.array(self.categorical, dtype=np.intp)))
         folds = splits.subject_folds(y, groups, 5, self.random_state) if self.categorical else []

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import ConvexHull, QhullError
 
 from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.parameters import Count, NonNegative, Share, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
@@ -19,6 +20,7 @@ from phenocast.steps.sphere import frechet_mean, geodesic_axes, leading_axes, oc
 Layout = Literal["geodesic", "pca", "kernel-pca", "tsne"]
 
 
+@parameters
 class FeatureImage(Step):
     """Abundances as square images: a sparse matrix with a column per pixel. `images` gives them as arrays.
 
@@ -42,27 +44,16 @@ class FeatureImage(Step):
         Which features are drawn, as in `TaxonFilter`. The geometry still uses all of them.
     """
 
-    def __init__(
-        self,
-        size: int = 224,
-        layout: Layout = "geodesic",
-        collisions: Literal["average", "spread"] = "average",
-        values: Literal["root", "tangent"] = "root",
-        normalisation: Literal["independent", "shared"] = "independent",
-        constant: float = 1e-8,
-        min_prevalence: float = 0.0,
-        max_features: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.size = size
-        self.layout = layout
-        self.collisions = collisions
-        self.values = values
-        self.normalisation = normalisation
-        self.constant = constant
-        self.min_prevalence = min_prevalence
-        self.max_features = max_features
-        self.random_state = random_state
+    non_negative = True
+    size: Count = 224
+    layout: Layout = "geodesic"
+    collisions: Literal["average", "spread"] = "average"
+    values: Literal["root", "tangent"] = "root"
+    normalisation: Literal["independent", "shared"] = "independent"
+    constant: NonNegative = 1e-08
+    min_prevalence: Share = 0.0
+    max_features: Count | None = None
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = sparse.csr_array(self._training_matrix(X))

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from phenocast._util.arrays import Array, Matrix, dense
-from phenocast._util.errors import InputError
 from phenocast._util.jit import kernel
+from phenocast._util.parameters import Count, Natural, NonNegative, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Scale
 from phenocast.forms.imputation import ChainedEquations
@@ -19,42 +19,39 @@ _NARROW = 200  # columns; up to here, a decomposition for each column is cheap
 _PENALTIES = np.logspace(-5, 3, 65)  # relative to the mean eigenvalue of the Gram matrix
 
 
+@parameters
 class ChainedImputer(Step):
     """Fill gaps from the nearest rows, then refine them by regressing each column on all the others.
 
     Each regression is a ridge fitted to the rows where its column is observed, with the penalty of greatest
     evidence. While fitting, estimates get a random residual. Without one they would follow each other too
-    closely, and equations learned from them diverge on rows with many gaps. Sweeps end when the equations
-    change by less than `tol` standard deviations at the gaps, or by more than in the sweep before.
+    closely, and equations learned from them diverge on rows with many gaps.
 
-    `transform` gives expected values, with no residual. Only NaN is missing. Observed cells never change, and
-    estimates stay within the column's training range, so abundances stay non-negative. Encode categories
-    first.
+    `transform` gives expected values. Only NaN is missing. Observed cells never change, and estimates stay
+    within the column's training range, so abundances stay non-negative. Encode categories first.
 
-    `n_neighbors=0` starts from column means, as plain chained equations do. `standardise=False` suits columns
-    that share a unit. A taller table than `max_rows` is fitted on that many evenly spaced rows.
+    Parameters
+    ----------
+    n_neighbors
+        Rows that the first guess averages. 0 starts from column means, as plain chained equations do.
+    max_iter, tol
+        Sweeps end when the equations change by under `tol` standard deviations at the gaps, or by more than
+        in the sweep before.
+    standardise
+        False suits columns that share a unit.
+    max_rows
+        A taller table is fitted on so many evenly spaced rows.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        max_iter: int = 10,
-        tol: float = 0.02,
-        standardise: bool = True,
-        max_rows: int = 20_000,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardise = standardise
-        self.max_rows = max_rows
-        self.random_state = random_state
+    n_neighbors: Natural = 5
+    max_iter: Count = 10
+    tol: NonNegative = 0.02
+    standardise: bool = True
+    max_rows: Count = 20000
+    random_state: int | None = 0
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = dense(self._training_matrix(X))
-        if self.max_iter < 1 or self.n_neighbors < 0:
-            raise InputError("ChainedImputer needs max_iter of at least 1 and n_neighbors of at least 0.")
         form = self._means(X)
         Z = (_evenly_spaced(X, self.max_rows) - form.center) / form.scale
         gaps = np.isnan(Z)

@@ -5,15 +5,22 @@ from typing import Self
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.parameters import Share, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 
 
+@parameters
 class KeepColumns(Step):
-    """Keep the columns at these positions."""
+    """Keep some columns.
 
-    def __init__(self, columns: tuple[int, ...] = (0,)) -> None:
-        self.columns = columns
+    Parameters
+    ----------
+    columns
+        Their positions.
+    """
+
+    columns: tuple[int, ...] = (0,)
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self._training_matrix(X)
@@ -21,11 +28,17 @@ class KeepColumns(Step):
         return self
 
 
+@parameters
 class DropIncomplete(Step):
-    """Drop the columns that are missing in more than `max_missing` of the training rows, but never all."""
+    """Drop the columns that are often missing, but never all.
 
-    def __init__(self, max_missing: float = 0.7) -> None:
-        self.max_missing = max_missing
+    Parameters
+    ----------
+    max_missing
+        The largest share of training rows that a kept column may lack.
+    """
+
+    max_missing: Share = 0.7
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         missing = np.isnan(dense(self._training_matrix(X))).mean(axis=0)

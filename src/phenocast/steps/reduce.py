@@ -1,11 +1,12 @@
 """Steps that compress standardised columns into a few components."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
 
 from phenocast._util.arrays import Array, Matrix, dense
-from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, parameters
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
@@ -35,8 +36,6 @@ class Reducer(Step):
 
     def compress(self, X: Matrix, n_components: int) -> Self:
         """Fit the encoder to the rows that were prepared."""
-        if n_components < 1:
-            raise InputError(f"{type(self).__name__} needs at least one component, not {n_components}.")
         Z = self.scaling_.apply(dense(X))
         self.columns_, self.encoder_, self.decoder_ = self._coders(Z, min(n_components, Z.shape[1]))
         self.form_ = chain(self.scaling_, Take(self.columns_), self.encoder_)
@@ -56,11 +55,17 @@ class Reducer(Step):
         raise NotImplementedError
 
 
+@parameters
 class PrincipalComponents(Reducer):
-    """Scores on the leading principal axes. Axes along which the training rows do not vary are left out."""
+    """Scores on the leading principal axes of the standardised columns.
 
-    def __init__(self, n_components: int = 10) -> None:
-        self.n_components = n_components
+    Parameters
+    ----------
+    n_components
+        The most axes. Those along which the training rows do not vary are left out.
+    """
+
+    n_components: Count = 10
 
     def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
         Z = super().prepare(X, y, groups).scaling_.apply(dense(X))
@@ -74,19 +79,22 @@ class PrincipalComponents(Reducer):
         return np.arange(Z.shape[1]), encoder, decoder
 
 
+@parameters
 class VAE(Reducer):
-    """The latent means of a variational autoencoder, trained for `n_steps` batches of up to 128 rows.
+    """The latent means of a variational autoencoder. Training needs the `deep` extra; transforming does not.
 
-    Training needs the `deep` extra; transforming does not.
+    Parameters
+    ----------
+    n_components, n_hidden
+        The widths of the latent layer, and of the hidden one on each side.
+    n_steps
+        Training batches, of up to 128 rows.
     """
 
-    def __init__(
-        self, n_components: int = 10, n_hidden: int = 64, n_steps: int = 40, random_state: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.n_hidden = n_hidden
-        self.n_steps = n_steps
-        self.random_state = random_state
+    n_components: Count = 10
+    n_hidden: Count = 64
+    n_steps: Count = 40
+    random_state: int | None = field(default=None, kw_only=True)
 
     def _coders(self, Z: Array, n_components: int) -> tuple[Array, Dense, Dense]:
         columns, weights = self._weighted_columns(n_components)
@@ -97,33 +105,28 @@ class VAE(Reducer):
         return np.arange(self.n_features_in_), np.ones(self.n_features_in_)
 
 
+@parameters
 class ImportanceVAE(VAE):
-    """A `VAE` of the columns that a random forest finds most important, `columns_per_component` for each.
+    """A `VAE` of the columns that a random forest finds most important.
 
-    With `weighted`, a column's reconstruction error counts in proportion to its importance.
+    Parameters
+    ----------
+    columns_per_component, n_trees
+        How many columns it reads for each component, and the forest's size.
+    weighted
+        A column's reconstruction error counts in proportion to its importance.
     """
 
     supervised = True
-
-    def __init__(
-        self,
-        n_components: int = 10,
-        n_hidden: int = 64,
-        n_steps: int = 40,
-        columns_per_component: int = 1,
-        weighted: bool = True,
-        n_trees: int = 300,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(n_components, n_hidden, n_steps, random_state)
-        self.columns_per_component = columns_per_component
-        self.weighted = weighted
-        self.n_trees = n_trees
+    columns_per_component: Count = 1
+    weighted: bool = True
+    n_trees: Count = 300
 
     def prepare(self, X: Matrix, y: Any, groups: Array | None) -> Self:
+        super().prepare(X, y, groups)
         forest = ForestClassifier(self.n_trees, random_state=self.random_state).fit(X, y, groups)
         self.importances_ = forest.feature_importances_
-        return super().prepare(X, y, groups)
+        return self
 
     def _weighted_columns(self, n_components: int) -> tuple[Array, Array]:
         columns = np.argsort(-self.importances_, kind="stable")[: n_components * self.columns_per_component]

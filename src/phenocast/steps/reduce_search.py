@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.parameters import Count, Folds, Natural, parameters
 from phenocast.base import Step
 from phenocast.models.forest import ForestClassifier
 from phenocast.search.scoring import scorer
@@ -19,43 +20,38 @@ from phenocast.steps.reduce import Reducer
 _COLUMNS = ["stage", "dimension", "reconstruction", "score", "combined"]
 
 
+@parameters
 class DimensionSearch(Step):
     """Fit a reducer at the dimension with the lowest combined score, sought coarsely and then finely.
 
-    The coarse stage tries `n_coarse` equal steps up to the table's width or `max_components`. The fine one
-    tries `n_fine` more within a step of the best. For each, the reducer and a forest are fitted in folds that
-    keep subjects whole, and measured on the held-out rows. A table taller than `max_rows` is searched on a
-    share of its subjects. `trials_` has each candidate's numbers, and `n_components_` the choice.
+    `trials_` has each candidate's numbers, and `n_components_` the choice.
+
+    Parameters
+    ----------
+    reducer
+        A `PrincipalComponents`, `VAE` or `ImportanceVAE`.
+    max_components, n_coarse, n_fine
+        `n_coarse` equal steps up to this or the table's width, then `n_fine` more within a step of the best.
+    n_folds, n_trees, scoring
+        The reducer and a forest are fitted in folds that keep subjects whole, and scored on held-out rows.
+    max_rows
+        A taller table is searched on a share of its subjects.
     """
 
     supervised = True
-
-    def __init__(
-        self,
-        reducer: Reducer,
-        max_components: int | None = None,
-        n_coarse: int = 10,
-        n_fine: int = 4,
-        n_folds: int = 3,
-        n_trees: int = 100,
-        scoring: Literal["auroc", "accuracy"] = "auroc",
-        max_rows: int = 2000,
-        random_state: int | None = None,
-    ) -> None:
-        self.reducer = reducer
-        self.max_components = max_components
-        self.n_coarse = n_coarse
-        self.n_fine = n_fine
-        self.n_folds = n_folds
-        self.n_trees = n_trees
-        self.scoring = scoring
-        self.max_rows = max_rows
-        self.random_state = random_state
+    reducer: Reducer
+    max_components: Count | None = None
+    n_coarse: Count = 10
+    n_fine: Natural = 4
+    n_folds: Folds = 3
+    n_trees: Count = 100
+    scoring: Literal["auroc", "accuracy"] = "auroc"
+    max_rows: Count = 2000
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
-        X = dense(self._training_matrix(X))
-        y = np.unique(y, return_inverse=True)[1]
-        groups = np.arange(len(y)) if groups is None else np.asarray(groups)
+        X, y = self._training_classes(X, y)
+        X, groups = dense(X), np.arange(len(y)) if groups is None else np.asarray(groups)
         most = min(X.shape[1], self.max_components or X.shape[1])
         self.n_components_, self.trials_ = ceil(most / 2), pd.DataFrame(columns=_COLUMNS)
         if folds := self._folds(y, groups):

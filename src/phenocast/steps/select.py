@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.parameters import Count, Folds, Positive, Share, parameters
 from phenocast._util.rows import RowData
 from phenocast.base import Step
 from phenocast.forms.columns import Take
@@ -18,17 +19,20 @@ from phenocast.steps.eliminate import elimination_order, elimination_rounds
 _BLOCK = 256  # rows of the correlation matrix held at a time
 
 
+@parameters
 class CorrelationFilter(Step):
     """Keep the first column of each correlated group, and drop constant columns. The outcome plays no part.
 
-    Columns are taken in order. One that is kept stands for every later one whose absolute Pearson
-    correlation with it is above `threshold`. Gaps count as the column's mean, so columns that are
-    missing in different rows seem less alike. `representative_` holds, for each column, the kept column
-    that stands for it, or -1 if it is constant.
+    Gaps count as the column's mean, so columns that are missing in different rows seem less alike.
+    `representative_` holds, for each column, the kept column that stands for it, or -1 if it is constant.
+
+    Parameters
+    ----------
+    threshold
+        A kept column stands for every later one whose absolute Pearson correlation with it is above this.
     """
 
-    def __init__(self, threshold: float = 0.9) -> None:
-        self.threshold = threshold
+    threshold: Share = 0.9
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         X = self._training_matrix(X)
@@ -48,33 +52,31 @@ class CorrelationFilter(Step):
         return self
 
 
+@parameters
 class RecursiveElimination(Step):
     """Drop an estimator's weakest columns in rounds, down to the count with the least held-out log loss.
 
-    Each subject fold runs its own elimination, so no row scores a ranking that it helped to make. Given
-    `n_features`, nothing is cross-validated. `step` is as in `elimination_order`.
+    `kept_` holds the columns, and `curve_` each count's `loss` and its `standard_error`.
 
-    After fitting, `kept_` holds the columns and `curve_` each count's `loss` and its `standard_error`.
+    Parameters
+    ----------
+    estimator
+        A classifier with `coef_` or `feature_importances_`.
+    n_features, step
+        The columns to keep, if not to be cross-validated, and to drop in each round (below 1: a share).
+    n_folds
+        Each subject fold runs its own elimination, so no row scores a ranking that it helped to make.
     """
 
     supervised = True
-
-    def __init__(
-        self,
-        estimator: Any,
-        n_features: int | None = None,
-        step: float = 0.1,
-        n_folds: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features = n_features
-        self.step = step
-        self.n_folds = n_folds
-        self.random_state = random_state
+    estimator: Any
+    n_features: Count | None = None
+    step: Positive = 0.1
+    n_folds: Folds = 5
+    random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
-        X, y = self._training_matrix(X), np.unique(y, return_inverse=True)[1]
+        X, y = self._training_classes(X, y)
         folds = [] if self.n_features else splits.inner_folds(y, groups, self.n_folds, self.random_state)
         losses = pd.DataFrame([self._losses(X, y, groups, split) for split in folds], dtype=float)
         self.curve_ = pd.DataFrame({"loss": losses.mean(), "standard_error": losses.sem()}).sort_index()

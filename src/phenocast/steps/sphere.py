@@ -8,6 +8,7 @@ from scipy.sparse.linalg import aslinearoperator, svds
 from sklearn.utils.extmath import svd_flip
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.parameters import Count, parameters
 from phenocast.base import Step
 from phenocast.forms.sphere import Tangent, exp_map, log_factors, to_sphere
 
@@ -55,15 +56,21 @@ def geodesic_axes(points: Matrix, mean: Array, n_axes: int) -> tuple[Array, Arra
     return leading_axes(sparse.diags_array(along_point) @ points, along_base[:, None], mean[None], n_axes)
 
 
+@parameters
 class PrincipalGeodesics(Step):
     """Ordination of counts or proportions: square roots, log map at the Fréchet mean, then PCA.
 
-    Sparse input stays sparse, and no features x features matrix is formed. Attributes: `mean_` on the
-    sphere, unit `components_` in its tangent space, and `explained_variance_ratio_`.
+    Sparse input stays sparse, and no features x features matrix is formed. Attributes: `mean_` on the sphere,
+    unit `components_` in its tangent space, and `explained_variance_ratio_`.
+
+    Parameters
+    ----------
+    n_components
+        The number of axes.
     """
 
-    def __init__(self, n_components: int = 2) -> None:
-        self.n_components = n_components
+    non_negative = True
+    n_components: Count = 2
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         points = occupied_points(self._training_matrix(X))

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.errors import InputError
+from phenocast._util.parameters import Count, Share, parameters
 from phenocast.base import Step
 from phenocast.forms.taxa import Totals
 
@@ -38,20 +39,25 @@ class Taxonomy:
         return cls(by_lineage.tocsr()[lineage_of])
 
 
+@parameters
 class CladeSums(Step):
     """The features and the sum of each clade, as a dense matrix of those that are common in training.
 
-    A column must be present in `min_prevalence` of the rows, and in two at least. A clade is left out if one
-    such column makes up most of it, since the two would say the same thing twice. Of the rest, the
-    `max_features` most prevalent are kept. Rare features still count towards their clades.
+    A clade is left out if one kept column makes up most of it, since the two would say the same thing twice.
+    Rare features still count towards their clades.
+
+    Parameters
+    ----------
+    taxonomy
+        `Taxonomy.of(lineages)`. Without one there are no clades.
+    min_prevalence, max_features
+        A column must be present in this share of the rows, and in two. So many of the most prevalent stay.
     """
 
-    def __init__(
-        self, taxonomy: Taxonomy | None = None, min_prevalence: float = 0.02, max_features: int = 3000
-    ) -> None:
-        self.taxonomy = taxonomy
-        self.min_prevalence = min_prevalence
-        self.max_features = max_features
+    non_negative = True
+    taxonomy: Taxonomy | None = None
+    min_prevalence: Share = 0.02
+    max_features: Count = 3000
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         self.fit_transform(X)
