@@ -127,6 +127,17 @@ def test_the_short_header_of_r_names_the_later_columns(padding):
     ]
 
 
+@pytest.mark.parametrize("names", [['"Smoker" status', "x"], ['"unclosed', 'needle 5"'], ["a", '3" pad']])
+def test_bare_quotation_marks_between_tabs_are_text(names):
+    rows = [["id", "name", "kind"], *([str(i), name, "Drug"] for i, name in enumerate(names))]
+    assert cells_of("".join("\t".join(row) + "\n" for row in rows)) == rows
+
+
+def test_cells_that_a_spreadsheet_quotes_between_tabs_lose_their_quotes():
+    rows = [["id", "name", "kind"], ["1", 'the "big" one', "x"], ["2", "two\nlines", "y"], ["3", "a\tb", "z"]]
+    assert cells_of(written(rows, "\t")) == rows
+
+
 def test_separators_after_data_rows_are_no_short_header():
     assert cells_of("id,age\nS1,30,\nS2,41,\n")[:2] == [["id", "age"], ["S1", "30"]]
 

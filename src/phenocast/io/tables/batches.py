@@ -65,15 +65,11 @@ def _streamed(file: Path, layout: Table, choose: Choice, allowance: Allowance | 
     """Arrow reads a block of tidy UTF-8, and any other is read as a small file would be."""
     assert layout.text is not None
     text, positions = layout.text, choose(layout.names)
-    # The OMOP vocabulary is published with tabs and bare quotation marks, so tabs alone imply no quoting.
-    is_quoted = text.separator != "\t" or text.data.count(b'"\t') > len(layout.head) / 2
     repeating = pa.dictionary(pa.int32(), pa.string())
     with open_stream(file, layout.name, allowance) as stream:
         header = stream.readline()
         for number, block in enumerate(whole_rows(stream, layout.name, _BLOCK_BYTES)):
-            columns = tidy_columns(
-                text, block, len(layout.names), [*positions.values()], repeating, is_quoted
-            )
+            columns = tidy_columns(text, block, len(layout.names), [*positions.values()], repeating)
             if columns is None:
                 where = f"{layout.name} (after {number * _BLOCK_BYTES >> 20} MiB)" if number else layout.name
                 yield from _whole_file(Source(where, header + block), choose)

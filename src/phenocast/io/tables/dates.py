@@ -73,7 +73,8 @@ def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
         return None
     order = order_shown([written], where, "Save them as year-month-day, such as 2024-01-31.")
     days = written_days(written, order, last_year).take(positions)
-    moments = np.where(days >= FIRST_DAY, days.astype("M8[D]") + _since_midnight(cells), _NO_MOMENT)
+    times = np.rint(1e6 * np.nan_to_num(seconds_of_day(cells, in_utc=True))).astype("m8[us]")
+    moments = np.where(days >= FIRST_DAY, days.astype("M8[D]") + times, _NO_MOMENT)
     return pd.Series(np.append(moments, _NO_MOMENT)[codes], values.index, "datetime64[us]")
 
 
@@ -147,8 +148,8 @@ def _day(text: str, order: DateOrder | None, last_year: int) -> int:
         return BAD_DAY
 
 
-def _since_midnight(cells: pa.Array) -> Array:
-    """Each cell's time of day in UTC, which may fall before or after its day."""
+def seconds_of_day(cells: pa.Array, in_utc: bool = False) -> Array:
+    """Each cell's time of day, or NaN if it has none. In UTC it may fall before or after the day written."""
     parts = pc.extract_regex(cells, _TIME)
 
     def number(name: str) -> Array:
@@ -161,7 +162,8 @@ def _since_midnight(cells: pa.Array) -> Array:
     hour, is_late = number("hour"), shows("half", "pm")
     hour = np.where(is_late | shows("half", "am"), hour % 12 + 12 * is_late, hour)
     zone = np.where(shows("sign", "-"), -1, 1) * (60 * number("zone_hour") + number("zone_minute"))
-    return np.rint(1e6 * (60 * (60 * hour + number("minute") - zone) + number("second"))).astype("m8[us]")
+    seconds = 60 * (60 * hour + number("minute") - in_utc * zone) + number("second")
+    return np.where(parts.is_valid(), seconds, np.nan)
 
 
 def _serial_dates(values: pd.Series) -> pd.Series | None:

@@ -23,6 +23,10 @@ _FEWEST_HEAD_ROWS = 6
 _LONGEST_ROW = 64 << 20
 _ARROW_BLOCK = 2 * _LONGEST_ROW
 _MOST_LINES_IN_A_CELL = 1000
+_QUOTE = re.compile(rb'"')
+_QUOTED_NAME = re.compile(rb'[^\n]*"\t')
+# A cell that starts with a quotation mark, and its rest if that is closed before it has swallowed a row.
+_QUOTED_CELL = re.compile(rb'"(?<![^\t\n]")((?:(?:[^"\t]|"")*+"|(?:[^"\n]|"")*+") *(?=[\t\r\n]|\Z))?')
 _QUOTED_OR_LINEAGE = re.compile(r'"[^"]*"|;(?= ?\w{0,3}__)')
 
 
@@ -35,13 +39,20 @@ class Delimited:
     separator: str
     start: int = 0
 
+    def has_quoting(self, rows: Buffer) -> bool:
+        """Whether quotes enclose cells. Between tabs, as in the OMOP vocabulary, they may be text."""
+        if self.separator != "\t" or _QUOTED_NAME.match(self.data):
+            return True
+        return not (_QUOTE.search(rows) and any(cell[1] is None for cell in _QUOTED_CELL.finditer(rows)))
+
     def rows(self) -> Iterator[tuple[Row, int]]:
         """Each row's trimmed cells, with the offset at which the row ends."""
         stream = BytesIO(self.data)
         stream.seek(self.start)
         lines = (line.decode() for line in stream)
+        quote = '"' if self.has_quoting(self.data) else None
         try:
-            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True):
+            for row in csv.reader(lines, delimiter=self.separator, quotechar=quote, skipinitialspace=True):
                 yield list(map(str.strip, row)), stream.tell()
         except csv.Error:
             raise self._open_quote(stream.tell()) from None
@@ -103,7 +114,7 @@ class Delimited:
 
 
 def tidy_columns(
-    layout: Delimited, rows: Buffer, width: int, wanted: list[int], kind: pa.DataType, is_quoted: bool = True
+    layout: Delimited, rows: Buffer, width: int, wanted: list[int], kind: pa.DataType
 ) -> list[pa.ChunkedArray] | None:
     """Some columns of rows that are written like `layout`, or None if they are uneven or not UTF-8."""
     if layout.separator == " " or f'{layout.separator} "'.encode() in layout.data:
@@ -115,7 +126,7 @@ def tidy_columns(
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BLOCK),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
-                quote_char=is_quoted and '"',
+                quote_char=layout.has_quoting(rows) and '"',
                 newlines_in_values=len(data) > _ARROW_BLOCK,
             ),
             arrow_csv.ConvertOptions(
