@@ -70,9 +70,9 @@ def test_leaving_out_one_subject_at_a_time_gives_the_audit_folds_of_its_own():
     assert study.summary["by_subject"]["estimate"] is not None
 
 
-def test_ids_under_an_unknown_name_are_flagged_and_kept_out_of_the_report(tmp_path):
+def test_ids_that_the_user_insists_on_are_flagged_and_kept_out_of_the_report(tmp_path):
     visits = examples.clinical()["table"].rename(columns={"patient_id": "who"})
-    study = phenocast.train(visits, **RUN, out=tmp_path)
+    study = phenocast.train(visits, **RUN, subject="none", covariates="who", out=tmp_path)
     assert "identifying-predictor" in [finding.code for finding in study.findings]
     shared = [tmp_path / "report.html", tmp_path / "summary.json", *tmp_path.glob("figures/*")]
     assert [path.name for path in shared if b"patient0" in path.read_bytes()] == []

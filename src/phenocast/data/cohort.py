@@ -28,6 +28,8 @@ class Roles:
     time: str | None = None
     subgroups: tuple[str, ...] = ()
     folds: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()  # left out of the predictors because they point to a person
+    clustered: bool = False  # whether the subjects are clusters of look-alike rows, for want of a column
 
 
 @dataclass(frozen=True)

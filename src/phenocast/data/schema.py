@@ -13,6 +13,10 @@ from phenocast._util.arrays import Array, Matrix
 from phenocast.data.blocks import CLINICAL, Block, BlockKind
 from phenocast.data.cohort import Cohort, Kind
 
+FEWEST_TO_NAME = 5  # subjects; a rarer value could be an id, or could point to a person
+MANY_LEVELS = 10  # a category with more could be an id
+RARE = "(rare values)"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -24,11 +28,16 @@ class Column:
     block: str = CLINICAL
 
     def numbers(self, values: pd.Series) -> Array:
-        """Numbers as they are, dates as days from 1970, categories as level codes (-1 if unseen)."""
+        """Numbers as they are, dates as days from 1970, categories as level codes.
+
+        A label that is no level counts as `RARE` where that is one, and is otherwise -1.
+        """
         if self.type == "date":
             values = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
         elif self.type == "category":
             codes = pd.Index(self.levels, dtype=object).get_indexer(values.astype(object))
+            if self.levels[-1:] == (RARE,):
+                codes[codes < 0] = len(self.levels) - 1
             return np.where(values.isna(), np.nan, codes)
         return values.to_numpy(dtype=np.float64, na_value=np.nan)
 
@@ -42,7 +51,8 @@ class Schema:
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
-        columns = tuple(_column(str(name), values) for name, values in cohort.clinical.items())
+        groups = cohort.groups
+        columns = tuple(_column(str(name), values, groups) for name, values in cohort.clinical.items())
         return cls(tuple(block.without_rows() for block in cohort.blocks), columns)
 
     @property
@@ -128,7 +138,17 @@ class Schema:
         return sparse.hstack([*parts, sparse.csr_array(clinical)], format="csr", dtype=np.float64)
 
 
-def _column(name: str, values: pd.Series) -> Column:
+def _column(name: str, values: pd.Series, groups: Array) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return Column(name, "category", tuple(map(str, values.cat.categories)))
+        return Column(name, "category", _shared_levels(values, groups))
     return Column(name, "date" if pd.api.types.is_datetime64_any_dtype(values) else "number")
+
+
+def _shared_levels(values: pd.Series, groups: Array) -> tuple[str, ...]:
+    """A schema is stored and shown, so labels that could point to a person become one last level."""
+    labels, codes = values.cat.categories, values.cat.codes.to_numpy()
+    pairs = pd.unique((groups.astype(np.int64) * len(labels) + codes)[codes >= 0])
+    holders = np.bincount(pairs % max(len(labels), 1), minlength=len(labels))
+    fewest = FEWEST_TO_NAME if len(labels) > MANY_LEVELS else 2
+    kept = tuple(map(str, labels[holders >= fewest]))
+    return (*kept, RARE) if ((holders > 0) & (holders < fewest)).any() else kept

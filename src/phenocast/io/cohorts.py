@@ -18,7 +18,7 @@ from phenocast.io.inputs import Input, open_tables
 from phenocast.io.join import one_row_each
 from phenocast.io.options import Options
 from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
-from phenocast.io.roles import roles_of, subjects_of, times_of
+from phenocast.io.roles import roles_of, subjects_of, times_of, with_lookalikes_joined
 from phenocast.io.samples import Samples, samples_of
 
 
@@ -32,7 +32,7 @@ def read_cohort(
     """Read an abundance table with its metadata, or a clinical table that holds its own outcome.
 
     Each input is a path or a DataFrame. The options are those of `phenocast train`. `subject` and
-    `batch` are found by their columns' names unless given; "none" turns either off. The cohort's
+    `batch` are found by their columns' names and values unless given; "none" turns either off. The cohort's
     `notes` say what was understood.
     """
     options = Options.of(**given)
@@ -76,7 +76,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         column = samples.sheet.find(name, "--where")
         keep = samples.sheet.holding(column, values, "--where")
         samples = samples.keeping(keep, f"chosen by {column}", f"with another value in column {column!r}")
-    roles = roles_of(samples.sheet, options, samples.id_column)
+    roles = roles_of(samples.sheet, options, samples.id_column, samples.abundance_by_row)
     samples = _one_row_each(samples, roles, options)
     classes = None
     if roles.target:
@@ -90,7 +90,8 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         columns = tuple(filter(sheet.lookup, options.exclude))
         options = options.model_copy(update={"features": (), "exclude": columns})
     if schema is None:
-        clinical, column_notes = chosen_predictors(sheet, samples.candidates, options, roles)
+        clinical, column_notes, personal = chosen_predictors(sheet, samples.candidates, options, roles)
+        roles = replace(roles, identifiers=personal)
     else:
         clinical, column_notes = model_predictors(sheet, schema.columns)
     if block is None and clinical.shape[1] == 0 and roles.target:
@@ -110,7 +111,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     grouping = (*roles.subgroups, *roles.folds)
     used = {sheet.lookup(name) for name in clinical.columns} - set(grouping)
     described = {n: sheet.labels(n) if n in grouping else sheet.text(n) for n in sheet.names if n not in used}
-    return Cohort(
+    cohort = Cohort(
         sample_ids=ids,
         subjects=subjects,
         blocks=(block,) if block else (),
@@ -124,6 +125,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         notes=tuple(notes),
         flow=samples.flow,
     )
+    return with_lookalikes_joined(cohort, options)
 
 
 def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,20 @@ from phenocast._util.wording import counted
 from phenocast.data import vocabulary as words
 from phenocast.data.cohort import Roles
 from phenocast.data.schema import Column
+from phenocast.io.birth_dates import age_again, ages
+from phenocast.io.identifiers import holds_identifiers, is_named_as_identifier
 from phenocast.io.options import Options
+from phenocast.io.roles import subjects_of
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import to_dates, to_numbers
 
 _FEW_LEVELS = 10
-_MANY_LEVELS = 20
 
 
 def chosen_predictors(
     sheet: Sheet, candidates: Sequence[str], options: Options, roles: Roles
-) -> tuple[pd.DataFrame, list[str]]:
-    """Typed predictors and notes on them. Of `candidates`, those that look like ids are left out."""
+) -> tuple[pd.DataFrame, list[str], tuple[str, ...]]:
+    """Typed predictors, notes on them, and those of `candidates` that were left out as identifiers."""
     named = [sheet.find(name, "--covariates") for name in options.covariates]
     named += [sheet.find(name, "--features") for name in options.features]
     excluded = {sheet.find(name, "--exclude") for name in options.exclude}
@@ -35,30 +38,52 @@ def chosen_predictors(
             f"Column {clash[0]!r} is {reserved[clash[0]]}, so it cannot be a predictor. "
             "Take it out of --features and --covariates."
         )
-    columns, notes, id_like, empty = {}, list[str](), [], []
-    for name in dict.fromkeys([*([] if options.features else candidates), *named]):
-        if name in excluded or name in reserved:
-            continue
-        if name not in named and name not in categorical and _has_id_name(sheet, name):
-            id_like.append(name)
-            continue
-        values = _typed(sheet, sheet.find(name, "a predictor"), name in categorical, notes)
-        if values.isna().all():
-            empty.append(name)
-        elif name not in named and name not in categorical and _has_id_values(values, name == sheet.names[0]):
-            id_like.append(name)
+    subjects = np.arange(len(sheet))
+    if roles.subject:
+        subjects = pd.factorize(subjects_of(sheet, roles.subject, subjects.astype(str))[0])[0]
+    insisted = {*named, *categorical}
+    wanted = dict.fromkeys([*([] if options.features else candidates), *named])
+    columns, notes, unlabelled, personal, empty = {}, list[str](), [], [], []
+    for name in (name for name in wanted if name not in excluded and name not in reserved):
+        if name not in insisted and (
+            words.means(words.FOLD, name) or name.startswith(("(column ", "Unnamed: "))
+        ):
+            unlabelled.append(name)
+        elif name not in insisted and is_named_as_identifier(name, sheet.cells[name]):
+            personal.append(name)
         else:
-            columns[name] = values
-    if id_like:
-        notes.append(f"Not predictors, because they look like ids, folds or free text: {listed(id_like)}.")
+            values = _typed(sheet, sheet.find(name, "a predictor"), name in categorical, notes)
+            if values.isna().all():
+                empty.append(name)
+            elif name not in insisted and holds_identifiers(name, values, subjects):
+                personal.append(name)
+            else:
+                columns[name] = values
+    on = roles.time or (sheet.lookup("date") if sheet.lookup("patient_id") else None)
+    dated = [*personal, *(name for name, values in columns.items() if values.dtype.kind == "M")]
+    for born, age in ages(sheet, [name for name in dated if name not in insisted], [*dated, on], on).items():
+        columns.pop(born, None)
+        personal += [] if born in personal else [born]
+        if age is not None and not any(_is_same_age(age, other) for other in columns.values()):
+            columns[str(age.name)] = age
+            notes.append(f"Turned the dates of birth into the predictor {age.name!r}.")
+    if unlabelled:
+        notes.append(f"Not predictors, because they are folds or have no name: {listed(unlabelled)}.")
+    if personal:
+        notes.append(
+            f"Not predictors, because they look like identifiers or free text: {listed(personal, 20)}."
+        )
     if empty:
         notes.append(f"Not predictors, because they are empty: {listed(empty)}.")
     frame = pd.DataFrame(columns, index=sheet.cells.index, copy=False)
-    return frame, [_summary(frame), *notes] if columns else notes
+    return frame, [_summary(frame), *notes] if columns else notes, tuple(personal)
 
 
 def model_predictors(sheet: Sheet, columns: Sequence[Column]) -> tuple[pd.DataFrame, list[str]]:
     """The columns that a model reads, under its names, with its types and its spelling of each level."""
+    for column in columns:
+        if not sheet.lookup(column.name) and (age := age_again(sheet, column.name)) is not None:
+            sheet = replace(sheet, cells=sheet.cells.assign(**{column.name: age}))
     found = {column.name: sheet.lookup(column.name) for column in columns}
     if absent := [name for name, own in found.items() if own is None]:
         raise InputError(
@@ -103,26 +128,8 @@ def _reserved(sheet: Sheet, roles: Roles) -> dict[str, str]:
     return reserved
 
 
-def _has_id_name(sheet: Sheet, name: str) -> bool:
-    if words.means(words.FOLD, name) or name.startswith(("(column ", "Unnamed: ")):
-        return True
-    if words.means(words.SUBJECT, name) or words.means(words.SAMPLE, name):
-        return words.ends_in_id(name) or sheet.cells[name].nunique() > 2
-    return words.ends_in_id(name) and sheet.cells[name].nunique() > max(_MANY_LEVELS, len(sheet) / 20)
-
-
-def _has_id_values(values: pd.Series, is_first: bool) -> bool:
-    """Text that hardly repeats, or whole numbers that count the rows."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = len(values.cat.categories)
-        return levels > max(_MANY_LEVELS, values.count() / 2) or _FEW_LEVELS <= levels == values.count()
-    if values.dtype.kind != "f" or len(values) < _MANY_LEVELS:
-        return False
-    numbers = values.to_numpy()
-    if (numbers[:_MANY_LEVELS] % 1 != 0).any():
-        return False
-    is_serial = np.ptp(numbers) == len(numbers) - 1 and values.is_unique
-    return bool(is_serial or (is_first and (np.diff(numbers) > 0).all()))
+def _is_same_age(age: pd.Series, other: pd.Series) -> bool:
+    return other.dtype.kind == "f" and other.count() >= age.count() and (age - other).abs().median() <= 1
 
 
 def _typed(sheet: Sheet, name: str, categorical: bool, notes: list[str]) -> pd.Series:

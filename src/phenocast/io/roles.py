@@ -1,5 +1,9 @@
 """Which columns identify samples, subjects and batches."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,16 +11,25 @@ from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
 from phenocast._util.wording import counted
 from phenocast.data import vocabulary as words
-from phenocast.data.cohort import Roles
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import Cohort, Roles
+from phenocast.forms.composition import Close
+from phenocast.io.lookalikes import clinical_clusters, profile_clusters
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
+from phenocast.io.subjects import subject_by_values
 from phenocast.io.tables import as_text, to_dates, to_numbers
 
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "case", "control", "healthy", "0", "1"}
+_ALL_APART = "Each sample counts as its own subject."
+_YES_OR_GROUP = re.compile("yes|no|true|false|cases?|controls?|healthy|patients?")
 
 
-def roles_of(sheet: Sheet, options: Options, id: str | None) -> Roles:
-    """The columns that the user named, and for subjects and batches the ones that their names give away."""
+def roles_of(sheet: Sheet, options: Options, id: str | None, abundances: Callable[[], Block | None]) -> Roles:
+    """The columns that the user named, and those whose names or values show a subject or a batch.
+
+    `abundances` gives a block with a row for each row of the sheet. It is asked only if there is need.
+    """
 
     def column(name: str | None, flag: str) -> str | None:
         return None if name is None or _is_off(name, sheet) else sheet.find(name, flag)
@@ -26,11 +39,14 @@ def roles_of(sheet: Sheet, options: Options, id: str | None) -> Roles:
     subject, batch = column(options.subject, "--subject"), column(options.batch, "--batch")
     if options.subject is None:
         subject = _found_subject(sheet, target, id)
+        if target and (subject is None or sheet.cells[subject].dropna().is_unique):
+            stated = {target, batch, *predictors, *map(sheet.lookup, filter(None, [options.time]))}
+            subject = subject_by_values(sheet, stated, abundances) or subject
     if options.batch is None:
         taken = {target, subject, *predictors, *map(sheet.lookup, options.exclude)}
         named = [name for name in sheet.meaning(words.BATCH) if name not in taken]
-        named.sort(key=lambda name: not name.lower().startswith("study"))
-        batch = next((name for name in named if sheet.text(name).nunique() > 1), None)
+        named.sort(key=lambda name: not words.means(words.STUDY, name))
+        batch = next((name for name in named if _holds_batches(sheet, name)), None)
     if target and target in (subject, batch):
         raise InputError(f"Column {target!r} cannot be both the target and the subject or batch.")
     return Roles(
@@ -78,7 +94,7 @@ def sample_ids(sheet: Sheet, column: str | None) -> Array:
 def subjects_of(sheet: Sheet, column: str | None, samples: Array) -> tuple[Array, str]:
     """Each sample's subject, and a sentence about them. A sample with no subject is its own."""
     if column is None:
-        return samples, "Each sample counts as its own subject."
+        return samples, _ALL_APART
     names = sheet.text(column)
     names = names.mask(names.isin(["-", ".", "None", "none"]))
     blank = names.isna().to_numpy()
@@ -92,6 +108,29 @@ def subjects_of(sheet: Sheet, column: str | None, samples: Array) -> tuple[Array
     if blank.any():
         note += f" With no subject, and so on their own: {counted(blank.sum(), 'sample')}."
     return subjects.to_numpy(dtype=object), note
+
+
+def with_lookalikes_joined(cohort: Cohort, options: Options) -> Cohort:
+    """Where no column says whose each row is, take each cluster of look-alike rows as one subject."""
+    is_stated = options.subject is not None or cohort.roles.folds
+    if is_stated or cohort.outcome is None or len(set(cohort.subjects)) < len(cohort):
+        return cohort
+    if (block := cohort.abundance) is None:
+        clusters = clinical_clusters(cohort.clinical)
+    elif block.kind == "composition":
+        clusters = profile_clusters(Close().apply(block.values))
+    else:
+        clusters = clinical_clusters(pd.DataFrame(block.values[:, :300].toarray()))
+    if clusters is None:
+        return cohort
+    first = np.unique(clusters, return_index=True)[1]
+    note = f"Grouped {counted(len(cohort), 'sample')} into {len(first):,} clusters of look-alike samples."
+    return replace(
+        cohort,
+        subjects=cohort.subjects[first][clusters],
+        roles=replace(cohort.roles, clustered=True),
+        notes=(*(other for other in cohort.notes if other != _ALL_APART), note),
+    )
 
 
 def times_of(sheet: Sheet, column: str) -> Array:
@@ -110,6 +149,14 @@ def times_of(sheet: Sheet, column: str) -> Array:
 
 def _is_off(name: str, sheet: Sheet) -> bool:
     return name.lower() == "none" and name not in sheet.cells
+
+
+def _holds_batches(sheet: Sheet, name: str) -> bool:
+    """Not so for a study's number for each person, or for a "cohort" of cases and one of controls."""
+    labels = sheet.text(name).dropna().unique()
+    is_numbered = words.ends_in_id(name) or words.ends_in_number(name)
+    most = len(sheet) / (5 if is_numbered else 2)
+    return 1 < len(labels) <= most and not any(words.means(_YES_OR_GROUP, label) for label in labels[:12])
 
 
 def _found_subject(sheet: Sheet, target: str | None, id: str | None) -> str | None:

@@ -18,7 +18,7 @@ from phenocast.io.abundance import Evidence, block_of, combined, oriented
 from phenocast.io.attrition import earlier_flow
 from phenocast.io.counts import Counts
 from phenocast.io.inputs import Input, open_sheet, open_taxonomy
-from phenocast.io.join import best_link, no_match
+from phenocast.io.join import INDEX, Link, best_link, counts_rows, index_link, no_match
 from phenocast.io.kind import holds_abundances
 from phenocast.io.lineages import share_of_taxa
 from phenocast.io.matching.names import feature_key
@@ -42,6 +42,9 @@ class Samples:
     candidates: tuple[str, ...]  # the columns that are predictors unless something speaks against it
     notes: tuple[str, ...]
     flow: tuple[tuple[str, int], ...]
+
+    def abundance_by_row(self) -> Block | None:
+        return self.abundance and self.abundance.take(self.positions)
 
     def keeping(self, rows: Array, stage: str, reason: str) -> Self:
         """Only these rows of the sheet, with a count of the samples that this loses."""
@@ -75,11 +78,23 @@ def samples_of(
     ):
         samples = _abundance_samples(found, sheet, taxonomy, options, schema)
     else:
-        samples = _clinical_samples(found, options, has_metadata=sheet is not None)
+        samples = _clinical_samples(found, options, sheet)
     if sheet is None:
         return samples
     samples = replace(samples, notes=(*samples.notes, *sheet_notes))
-    return _with_metadata(samples, sheet, options, keep_all=schema is not None and not options.target)
+    indexes = None
+    if isinstance(metadata, pd.DataFrame) and isinstance(first, Table) and len(found) == 1:
+        indexes = (_sample_labels(samples, first), metadata.index) if first.format == "DataFrame" else None
+    return _with_metadata(
+        samples, sheet, options, indexes, keep_all=schema is not None and not options.target
+    )
+
+
+def _sample_labels(samples: Samples, frame: Table) -> pd.Index:
+    """A DataFrame's index if its rows are the samples, and otherwise its columns' names."""
+    assert frame.index is not None
+    in_rows = samples.abundance is None or not set(samples.abundance.features).isdisjoint(frame.names)
+    return frame.index if in_rows and len(frame.index) == len(samples.ids) else pd.Index(samples.ids)
 
 
 def _abundance_samples(
@@ -154,7 +169,7 @@ def _listed_side(rows: list[str], columns: list[str], metadata: Sheet, options: 
     """Above zero if the metadata lists the rows, and below if it lists the columns."""
 
     def overlap(side: list[str]) -> float:
-        matched = best_link(side, metadata, options.id).n_matched
+        matched = best_link(side, metadata, None if options.id == INDEX else options.id).n_matched
         return matched / (len(side) + len(metadata) - matched)
 
     # Searching the metadata for thousands of features is slow, so try the likelier side alone first.
@@ -168,7 +183,7 @@ def _listed_side(rows: list[str], columns: list[str], metadata: Sheet, options: 
     return sign * (first - overlap(other))
 
 
-def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_metadata: bool) -> Samples:
+def _clinical_samples(found: Sequence[Table | Counts], options: Options, metadata: Sheet | None) -> Samples:
     tables = [_as_table(table) for table in found]
     sheets = [Sheet.of(table) for table in tables]
     sheet = sheets[0]
@@ -185,15 +200,10 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
         sheet = replace(
             sheet, name=name, cells=frame_table(pd.concat(aligned, ignore_index=True), name).cells
         )
-    is_elsewhere = has_metadata and options.id and not sheet.lookup(options.id)
+    is_elsewhere = metadata is not None and options.id and not sheet.lookup(options.id)
     column = id_column(sheet, options.model_copy(update={"id": None}) if is_elsewhere else options)
-    if has_metadata and column is None:
-        column = next(iter(sheet.meaning(words.SUBJECT)), None)
-    if has_metadata and column is None:
-        raise InputError(
-            f"{sheet.name} has no column of ids to match with the metadata. Name it with --id, or swap the "
-            "files if this one is the metadata."
-        )
+    if metadata is not None and (is_elsewhere or not options.id):
+        column = _key_column(sheet, metadata, column)
     size = f"{counted(len(sheet), 'row')} and {len(sheet.names):,} columns"
     opening = f"Read a clinical table ({tables[0].format}): {size}."
     return Samples(
@@ -209,6 +219,29 @@ def _clinical_samples(found: Sequence[Table | Counts], options: Options, has_met
     )
 
 
+def _key_column(sheet: Sheet, metadata: Sheet, own: str | None) -> str | None:
+    """The column of a clinical table to join on: ids that both files name alike come first."""
+    shared = [
+        name
+        for name in sheet.names
+        if metadata.lookup(name) and not words.means(words.ROW_LABEL, name) and _is_key(sheet, name)
+    ]
+    if shared:
+        return own if own in shared else max(shared, key=lambda name: sheet.cells[name].nunique())
+    subjects = sheet.meaning(words.SUBJECT)
+    if own is None or (subjects and words.means(words.ROW_LABEL, own) and counts_rows(sheet.cells[own])):
+        return next(iter(subjects), None)
+    return own
+
+
+def _is_key(sheet: Sheet, name: str) -> bool:
+    patterns = (words.SAMPLE, words.SUBJECT, words.PERSONAL_NUMBER)
+    if any(words.means(pattern, name) for pattern in patterns):
+        return True
+    is_numbered = words.ends_in_id(name) or words.ends_in_number(name)
+    return is_numbered and sheet.cells[name].nunique() > len(sheet) / 20
+
+
 def _as_table(table: Table | Counts) -> Table:
     if isinstance(table, Counts):
         raise InputError(
@@ -218,14 +251,57 @@ def _as_table(table: Table | Counts) -> Table:
     return table
 
 
-def _with_metadata(samples: Samples, metadata: Sheet, options: Options, keep_all: bool) -> Samples:
+def _linked(
+    samples: Samples, metadata: Sheet, options: Options, indexes: tuple[pd.Index, pd.Index] | None
+) -> tuple[Array, Link]:
+    """A code for each sample, and the code that each row of the metadata goes with."""
+    column = samples.id_column
     # Rows of a clinical table may share an id, and then share its row of the metadata.
-    keys = as_text(samples.sheet.cells[samples.id_column]).fillna("") if samples.id_column else samples.ids
+    keys = as_text(samples.sheet.cells[column]).fillna("") if column else samples.ids
     codes, distinct = pd.factorize(keys)
-    link = best_link(distinct.tolist(), metadata, options.id)
+    has_ids = column is not None or (samples.abundance is not None and distinct[0] != "row 1")
+    by_index = indexes is not None and options.id in (None, INDEX)
+    link = best_link(distinct.tolist(), metadata, None if by_index else options.id, column)
+    if indexes and by_index:
+        labels, index = indexes
+        are_positions = labels.name is None and labels.astype("str").str.isdigit().all()
+        is_index = are_positions and np.array_equal(labels.astype("str"), keys)
+        # Ids on both sides that fail to match are a mistake, which pairing rows by position would hide.
+        lacks_ids = not any(_is_key(metadata, name) for name in metadata.names)
+        is_unmatched = lacks_ids and (not link.n_matched or bool(link.doubt))
+        if options.id or not has_ids or is_index or is_unmatched:
+            columns = replace(metadata, cells=metadata.cells[[]]) if options.id else metadata
+            paired = index_link(labels, index, columns)
+            if paired.n_matched or not has_ids:
+                codes, link = np.arange(len(codes)), paired
+    elif not has_ids and samples.abundance is None:
+        raise InputError(
+            f"{samples.name} has no column of ids to match with the metadata. Name it with --id, or swap the "
+            "files if this one is the metadata."
+        )
+    elif column and not options.id and words.means(words.ROW_LABEL, column) and counts_rows(keys):
+        raise InputError(
+            f"Column {column!r} of {samples.name} only counts its rows, so it cannot be matched with the "
+            "metadata. Give both files a column of ids, or if these are the ids, say so with --id."
+        )
     if not link.n_matched:
         sides = [distinct, samples.abundance.features] if samples.abundance else [distinct]
-        raise no_match(samples.name, sides, metadata, link.column)
+        raise no_match(
+            samples.name, sides, metadata, link.column if link.column != INDEX else metadata.names[0]
+        )
+    if link.doubt:
+        raise InputError(link.doubt)
+    return codes, link
+
+
+def _with_metadata(
+    samples: Samples,
+    metadata: Sheet,
+    options: Options,
+    indexes: tuple[pd.Index, pd.Index] | None,
+    keep_all: bool,
+) -> Samples:
+    codes, link = _linked(samples, metadata, options, indexes)
     pairs = pd.DataFrame({"code": codes, "position": samples.positions}).merge(
         pd.DataFrame({"code": link.samples, "row": np.arange(len(metadata))}), "left" if keep_all else "inner"
     )
@@ -233,7 +309,7 @@ def _with_metadata(samples: Samples, metadata: Sheet, options: Options, keep_all
     cells = metadata.cells.reindex(pairs["row"]).reset_index(drop=True)
 
     matched = int(np.isin(codes, link.samples).sum())
-    loosely = f" ({link.n_loose:,} after ignoring case, punctuation and suffixes)" if link.n_loose else ""
+    loosely = f" ({link.n_loose:,} after ignoring case, punctuation and affixes)" if link.n_loose else ""
     notes = [
         f"Matched {matched:,} of {counted(len(codes), 'sample')} to the metadata by {link.column!r}{loosely}."
     ]
@@ -252,7 +328,7 @@ def _with_metadata(samples: Samples, metadata: Sheet, options: Options, keep_all
         samples,
         sheet=sheet,
         positions=positions,
-        id_column=samples.id_column or link.column,
+        id_column=samples.id_column or (None if link.column == INDEX else link.column),
         notes=(*samples.notes, *notes),
         flow=samples.flow if keep_all else (*samples.flow, ("with metadata", matched)),
     )

@@ -45,6 +45,7 @@ class Table:
     preamble: list[Row] = field(default_factory=list)  # titles and comments above the header
     text: Delimited | None = None  # starts below the header
     notes: list[str] = field(default_factory=list)
+    index: pd.Index | None = None  # of a DataFrame
 
     @cached_property
     def grid(self) -> pd.DataFrame:
@@ -120,7 +121,7 @@ def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Ta
             inferred = grid[position].infer_objects()
             grid[position] = inferred if inferred.dtype.kind in "iufM" else as_text(inferred)
     head = _rows(grid.iloc[: max(5, min(HEAD_ROWS, 20_000 // len(names)))])
-    return Table(name, format, [_clean_name(label) for label in names], head, lambda: grid)
+    return Table(name, format, [_clean_name(label) for label in names], head, lambda: grid, index=index)
 
 
 def _rows(grid: pd.DataFrame) -> list[Row]:
