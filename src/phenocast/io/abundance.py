@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,16 +17,16 @@ from phenocast.io.counts import Counts, joined
 from phenocast.io.lineages import lineages_in_names, normalised, prefixed, share_of_taxa, up_to
 from phenocast.io.options import Options
 from phenocast.io.ranks import without_nesting, without_strata
+from phenocast.io.scales import has_signed_scale, scale_of
 from phenocast.io.tables.table import UNNAMED
 from phenocast.io.taxonomy import lineages_of
 
 REMAINDER = "(taxa not chosen)"  # their sum keeps every chosen taxon's proportion as it was
 
 # How much of a sample a tool could not place depends on its settings and on host reads.
-_UNPLACED = {"UNCLASSIFIED", "UNKNOWN", "UNMAPPED", "UNINTEGRATED", "UNGROUPED", "READS_UNMAPPED"}
+_UNPLACED = re.compile(r"(UNCLASSIFIED|UNKNOWN|(READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED)(?=$|\|)")
 
 Evidence = Callable[[list[str], list[str]], float]
-Units = Literal["counts", "proportions", "percentages", "other"]
 
 
 def oriented(counts: Counts, evidence: Sequence[Evidence] = ()) -> Counts:
@@ -43,6 +42,9 @@ def oriented(counts: Counts, evidence: Sequence[Evidence] = ()) -> Counts:
 def transposed(counts: Counts) -> Counts:
     """A table whose rows are features, turned so that they are its columns."""
     lineages = lineages_of(counts.details)
+    if counts.is_numbered:
+        counts = replace(counts, rows=lineages or [f"feature {i + 1}" for i in range(len(counts.rows))])
+        counts = counts if lineages else counts.noting("No column names the features, so they are numbered.")
     return replace(
         counts,
         values=counts.values.T.tocsr(),
@@ -56,7 +58,9 @@ def transposed(counts: Counts) -> Counts:
 
 def combined(tables: Sequence[Counts]) -> Counts:
     """Oriented tables as one, in which no sample and no read appears twice."""
-    counts = joined([without_nesting(without_strata(_tidied(table))) for table in tables])
+    counts = joined(
+        [t if t.is_disjoint else without_nesting(without_strata(t)) for t in map(_tidied, tables)]
+    )
     samples = pd.Index(counts.rows)
     if "" in samples:
         raise InputError(f"Sample {counts.rows.index('') + 1:,} of {counts.name} has no id. Give it one.")
@@ -70,10 +74,21 @@ def combined(tables: Sequence[Counts]) -> Counts:
 
 def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tuple[Abundance, list[str]]:
     """The abundance block, and sentences that describe it."""
-    units, notes = _units(counts), []
-    unplaced = _UNPLACED.intersection(counts.columns)
+    (units, transform), notes = scale_of(counts.values), []
+    if transform and rank:
+        raise InputError(
+            f"{counts.name} holds {transform}, which cannot be summed to the rank of {rank}. "
+            "Give the counts or proportions that they were made from."
+        )
+    if transform:
+        notes.append(
+            f"The values are {transform}, and not counts or percentages, so they are used as they are. "
+            "The table from before that transformation usually gives a better model."
+        )
+    unplaced = _unplaced(counts)
     if 0 < len(unplaced) < len(counts.columns):
-        notes.append(f"Left out {listed(sorted(unplaced))}, which the profiler could not place.")
+        kinds = sorted({name.partition("|")[0] for name in unplaced})
+        notes.append(f"Left out {listed(kinds)}, which the profiler could not place.")
         counts = counts.with_features(np.array([name not in unplaced for name in counts.columns]))
     given = counts.lineages | taxonomy
     lineages = lineages_in_names(counts.columns)
@@ -95,7 +110,7 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
     summed_to = rank if rank and known else ""
     ignored = tuple(name for name in counts.details.columns if not UNNAMED.fullmatch(name))
     return Abundance(
-        counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored
+        counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored, transform
     ), notes
 
 
@@ -110,6 +125,8 @@ def chosen_taxa(block: Abundance, options: Options, other_names: Sequence[str]) 
     counts = counts.with_features(np.array([name not in excluded for name in block.features]))
     if not counts.columns:
         raise InputError("--exclude names every feature of the table, so none is left to predict from.")
+    if kept and block.transform:
+        counts = counts.with_features(np.array([name in kept for name in counts.columns]))
     counts = counts.summed([name if name in kept or not kept else REMAINDER for name in counts.columns])
     lineages = dict(zip(block.features, block.lineages, strict=True))
     return replace(
@@ -119,6 +136,17 @@ def chosen_taxa(block: Abundance, options: Options, other_names: Sequence[str]) 
         lineages=tuple(lineages.get(name, "") for name in counts.columns),
         ignored=(*block.ignored, *sorted(excluded)),
     )
+
+
+def _unplaced(counts: Counts) -> set[str]:
+    names = set(filter(_UNPLACED.match, counts.columns))
+    # MetaPhlAn 2 marks a failed sample so. In other tables, "unclassified" is a part of the community.
+    if "unclassified" in counts.columns:
+        marked = counts.values[:, [counts.columns.index("unclassified")]].nonzero()[0]
+        is_alone = len(marked) and (np.diff(counts.values.indptr)[marked] == 1).all()
+        if is_alone or any(name.startswith("k__") and "|" in name for name in counts.columns):
+            names.add("unclassified")
+    return names
 
 
 def _taxa_named(block: Abundance, names: Sequence[str], flag: str) -> set[str]:
@@ -157,13 +185,13 @@ def _is_constant(sums: np.ndarray) -> int:
 
 def _tidied(counts: Counts) -> Counts:
     values = counts.values
-    if (negative := values.data < 0).any():
+    if (negative := values.data < 0).any() and not has_signed_scale(values.data):
         cell = int(negative.argmax())
         sample = counts.rows[np.searchsorted(values.indptr, cell, side="right") - 1]
         raise InputError(
             f"{counts.name} holds {values.data[cell]:g} for {counts.columns[values.indices[cell]]!r} in "
-            f"sample {sample!r}, but an abundance cannot be negative. Give counts or proportions, or pass "
-            "--kind clinical to use transformed values as they are."
+            f"sample {sample!r}, but an abundance cannot be negative. Correct it, or pass --kind clinical "
+            "if these are no abundances."
         )
     if values.nnz == values.shape[0] * values.shape[1] and np.isnan(values.data).any():
         values = values.copy()
@@ -177,15 +205,3 @@ def _tidied(counts: Counts) -> Counts:
     if repeats := len(names) - len(distinct):
         return counts.summed(names).noting(f"Added {counted(repeats, 'feature')} to others of the same name.")
     return replace(counts, columns=names)
-
-
-def _units(counts: Counts) -> Units:
-    totals = Abundance(counts.values, (), ()).totals
-    largest = totals.max(initial=0)
-    cells = counts.values.data
-    if largest <= 1.02:
-        return "proportions"
-    is_whole = not (np.floor(cells) < cells).any()
-    if largest <= 102 and (not is_whole or (totals[totals > 0] == 100).all()):
-        return "percentages"
-    return "counts" if is_whole else "other"

@@ -24,9 +24,11 @@ class Counts:
     columns: list[str]
     oriented: bool = True
     corner: str = ""  # the name above the row labels
+    is_numbered: bool = False  # no column labels the rows
     details: pd.DataFrame = field(default_factory=pd.DataFrame)  # what else the file says of each row
     lineages: dict[str, str] = field(default_factory=dict)  # by feature, as the file spells them
     database: str = ""
+    is_disjoint: bool = False  # the format guarantees that no feature includes another
     notes: tuple[str, ...] = ()
 
     def noting(self, *notes: str) -> Self:
@@ -68,6 +70,11 @@ def one_sample(name: str, format: str, sample: str, features: Sequence[str], val
     return Counts(
         name, format, sparse.csr_array(np.atleast_2d(values), dtype=float), [sample], list(features)
     )
+
+
+def no_reads(name: str, format: str, samples: list[str]) -> Counts:
+    """Samples in which the profiler found nothing."""
+    return Counts(name, format, sparse.csr_array((len(samples), 1)), samples, ["UNCLASSIFIED"])
 
 
 def joined(tables: Sequence[Counts]) -> Counts:

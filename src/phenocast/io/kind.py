@@ -6,7 +6,8 @@ import pandas as pd
 from phenocast._util.keys import name_key
 from phenocast.data import vocabulary as words
 from phenocast.io.lineages import share_of_taxa
-from phenocast.io.matrix import has_features_in_rows, text_columns
+from phenocast.io.long_table import pairs_of
+from phenocast.io.matrix import has_features_in_rows, is_barplot, text_columns
 from phenocast.io.tables import Table, to_numbers
 
 _SEEN_COLUMNS = 500
@@ -15,6 +16,8 @@ _SEEN_COLUMNS = 500
 def holds_abundances(table: Table, target: str | None, has_metadata: bool) -> bool:
     """Judge by the names on either side, and failing that by the cells."""
     if share_of_taxa(table.names) > 0.6 or share_of_taxa(table.names, surely=True) >= 0.5:
+        return True
+    if is_barplot(table.names) or pairs_of(table):
         return True
     if not table.head or (target and name_key(target) in map(name_key, table.names)):
         return False

@@ -1,5 +1,7 @@
 """Lineages from a taxonomy file, or from the text columns of an abundance table."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from phenocast._util.errors import InputError
@@ -16,6 +18,13 @@ _RANK_NAMES = {
     "superkingdom": "d",
 }
 _RANK_ORDER = "dkpcofgs"
+
+
+def rank_columns(names: Sequence[str]) -> list[int]:
+    """The positions of columns that hold a rank each. One alone, such as "class", may mean anything."""
+    ranks = [i for i, name in enumerate(names) if name_key(name) in _RANK_NAMES]
+    keys = {name_key(names[i]) for i in ranks}
+    return ranks if len(keys) > 3 or (len(keys) > 1 and keys & {"phylum", "genus"}) else []
 
 
 def lineage_columns(frame: pd.DataFrame) -> list[str]:

@@ -4,16 +4,20 @@ from dataclasses import replace
 
 from phenocast._util.errors import InputError
 from phenocast.io.counts import Counts
-from phenocast.io.formats import biom, kraken, mothur, profilers, qiime, r
+from phenocast.io.formats import biom, headerless, kraken, mothur, profilers, qiime, r
 from phenocast.io.tables import Source, Table, frame_table, read_table
 from phenocast.io.tables.workbook import is_workbook
 
 _LAYOUTS = (
-    mothur.read,
+    mothur.read_shared,
+    mothur.read_summary,
+    kraken.read_merged_mpa,
     profilers.read_metaphlan,
+    profilers.read_sylph,
     profilers.read_bracken,
     profilers.read_motus,
     profilers.read_humann,
+    headerless.read,
 )
 
 
@@ -67,4 +71,6 @@ def _parsed(source: Source) -> Counts | Table:
         return r.read(source)
     if kraken.is_report(source):
         return kraken.read(source)
-    return read_table(source)
+    if profilers.has_banner(source):
+        return profilers.below_banner(source)
+    return qiime.read_metadata(source) or read_table(source)

@@ -14,6 +14,7 @@ from phenocast.io.counts import Counts
 from phenocast.io.tables import Source, as_text
 from phenocast.io.tables.delimited import decode
 from phenocast.io.tables.source import check_cells, reading
+from phenocast.io.taxonomy import lineages_of
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
@@ -33,25 +34,50 @@ def read(source: Source) -> Counts:
 
 
 def _json(source: Source) -> Counts:
+    """R's writers leave the specification: values come in lists of one, and metadata without names."""
     document = json.loads(decode(source))
-    features, samples = document["rows"], document["columns"]
-    cells = np.array(document["data"], dtype=float)
-    if document["matrix_type"] == "dense":
+    features, samples = _items(document["rows"]), _items(document["columns"])
+    cells = np.array([_items(row) for row in _items(document["data"])], dtype=float)
+    if _single(document["matrix_type"]) == "dense":
         values = sparse.csr_array(cells.reshape(len(features), len(samples)).T)
     else:
         feature, sample, value = cells.reshape(-1, 3).T
         places = (sample.astype(np.int32), feature.astype(np.int32))
         values = sparse.csr_array((value, places), shape=(len(samples), len(features)))
-    names = [str(feature["id"]).strip() for feature in features]
-    lineages = {
-        name: _lineage(levels)
-        for name, feature in zip(names, features, strict=True)
-        for key, levels in (feature.get("metadata") or {}).items()
-        if name_key(key) == "taxonomy"
-    }
-    details = pd.DataFrame([sample.get("metadata") or {} for sample in samples]).apply(as_text)
-    ids = [str(sample["id"]).strip() for sample in samples]
+    names, ids = ([str(_single(entry["id"])).strip() for entry in side] for side in (features, samples))
+    lineages = dict(zip(names, _lineages([feature.get("metadata") for feature in features]), strict=False))
+    details = pd.DataFrame([_named(sample.get("metadata")) for sample in samples]).apply(as_text)
     return Counts(source.name, "BIOM 1", values, ids, names, details=details, lineages=lineages)
+
+
+def _items(entries: Any) -> list[Any]:
+    return (
+        list(entries.values())
+        if isinstance(entries, dict)
+        else entries
+        if isinstance(entries, list)
+        else [entries]
+    )
+
+
+def _single(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _named(metadata: Any) -> dict[str, Any]:
+    if isinstance(metadata, dict):
+        return {name: _single(value) for name, value in metadata.items()}
+    return {f"(column {i + 1})": value for i, value in enumerate(_items(metadata or []))}
+
+
+def _lineages(metadata: list[Any]) -> list[str]:
+    """From a field called taxonomy, from a field for each rank, or from the ranks without names."""
+    if not any(isinstance(entry, dict) and entry for entry in metadata):
+        return [_lineage(entry) for entry in metadata] if any(metadata) else []
+    fields = pd.DataFrame([entry if isinstance(entry, dict) else {} for entry in metadata])
+    if levels := [name for name in fields if re.fullmatch(r"taxonomy\d*", name_key(name))]:
+        return [";".join(map(_lineage, row)) for row in fields[levels].fillna("").to_numpy()]
+    return lineages_of(fields.map(_single)) or []
 
 
 def _hdf5(source: Source) -> Counts:

@@ -1,67 +1,163 @@
-"""Kraken's reports, which Bracken also writes: an indented tree with each clade's reads."""
+"""Kraken's reports, which Bracken and Centrifuge also write: an indented tree with each clade's reads."""
 
 import csv
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from phenocast._util.errors import InputError
-from phenocast.io.counts import Counts, one_sample
-from phenocast.io.formats.profilers import sample_name
-from phenocast.io.tables import Source, to_numbers
+from phenocast.data.cohort import RANKS
+from phenocast.io.counts import Counts, no_reads
+from phenocast.io.formats.clades import own_reads
+from phenocast.io.formats.profilers import features_in_rows, sample_name
+from phenocast.io.tables import Source, Table, to_numbers
 from phenocast.io.tables.delimited import open_delimited
 
 # A report has no header, but it starts with its unclassified reads or with the root.
 _TOP = re.compile(rb'[\t,;][" ]*[UR-]["\t,; ]+[01](\.0)?["\t,; ]+(root|unclassified)\b')
-_RANK = re.compile(r"[A-Z]\d*|-")
-_MAIN_RANKS = set("DPCOFGS")
+_HEADER = re.compile(
+    rb'#Number of Samples: \d|perc["\t,; ]+tot_all["\t,; ]+tot_lvl|%[\t,;]reads[\t,;]taxReads'
+)
+_CODE = re.compile(r"[A-Z]\d*|-")
+_PREFIX = re.compile(r"([dpcofgs])__")
+_LETTERS = {"superkingdom": "d", "domain": "d"} | {rank: rank[0] for rank in RANKS[1:]}
+_LETTERS |= {letter.upper(): letter for letter in "dpcofgs"}
 _DOMAINS = {"Bacteria", "Archaea", "Eukaryota", "Viruses"}  # newer databases give them no rank
+_MPA_PATH = re.compile(r"[a-z]__[^|]*(\|[a-z]__[^|]*)*")
+
+
+@dataclass(frozen=True)
+class _Clade:
+    reads: list[str]  # one cell for each sample
+    rank: str
+    label: str  # indented by its depth
 
 
 def is_report(source: Source) -> bool:
-    return _TOP.search(source.data[:1000].replace(b"\0", b"")) is not None
+    start = source.data[:1000].replace(b"\0", b"")
+    return bool(_TOP.search(start) or _HEADER.search(start))
 
 
 def read(source: Source) -> Counts:
-    """Every clade of a main rank under its lineage. The nesting is removed later, as for any table."""
-    lineages, reads = [], []
-    path: list[tuple[int, str]] = []
-    for count, code, label in _clades(source):
-        name = re.sub("[|;]", " ", label).strip()
-        depth = len(label) - len(label.lstrip())
-        while path and path[-1][0] >= depth:
-            path.pop()
-        rank = "D" if name in _DOMAINS and not path else code
-        if rank in _MAIN_RANKS:
-            path.append((depth, f"{rank.lower()}__{name}"))
-            lineages.append("|".join(level for _, level in path))
-            reads.append(count)
-    if len(lineages) > 4 and not any("|" in lineage for lineage in lineages):
+    """One sample's report, or those that KrakenTools combined."""
+    text = open_delimited(source)
+    try:
+        rows = list(csv.reader(text.data.decode().split("\n"), delimiter=text.separator))
+    except csv.Error:
+        raise InputError(f"{source.name} has a quotation mark that is never closed. Remove it.") from None
+    header = next(
+        (i for i, row in enumerate(rows) if {"tot_all", "taxReads"} & set(map(str.strip, row))), None
+    )
+    if header is None:
+        samples, clades = [sample_name(source.name)], _clades(source.name, rows)
+    else:
+        samples, clades = _headed(source.name, rows, header)
+    paths, cells = [], []
+    for path, reads in _paths(clades):
+        paths.append(path)
+        cells += reads
+    if not paths:
+        return no_reads(source.name, "Kraken report", samples)
+    if len(paths) > 4 and not any("|" in path for path in paths):
         raise InputError(
             f"{source.name} has lost the indentation that shows its tree. Use Kraken's own file."
         )
-    values, _ = to_numbers(pd.Series(reads or ["0"], dtype="str"), None, source.name)
-    if np.isnan(values).any():
-        raise InputError(f"{source.name} gives no read count for {lineages[np.isnan(values).argmax()]!r}.")
-    counts = one_sample(
-        source.name, "Kraken report", sample_name(source.name), lineages or ["d__Bacteria"], values
-    )
+    values = to_numbers(pd.Series(cells, dtype="str"), None, source.name)[0].reshape(len(paths), -1)
+    if (is_bad := ~(values >= 0).all(axis=1)).any():
+        raise InputError(f"{source.name} gives no read count for {paths[is_bad.argmax()]!r}.")
+    counts = own_reads(Counts(source.name, "Kraken report", sparse.csr_array(values.T), samples, paths))
     return counts.noting("Left out the reads that Kraken placed in no domain.")
 
 
-def _clades(source: Source) -> list[tuple[str, str, str]]:
-    """Each line's reads, rank code and indented name. Some reports have two more columns, for minimisers."""
-    text = open_delimited(source)
-    clades = []
-    lines = text.data.decode().split("\n")
-    for number, row in enumerate(csv.reader(lines, delimiter=text.separator), start=1):
+def read_merged_mpa(table: Table) -> Counts | None:
+    """What kreport2mpa writes with a header, and combine_mpa."""
+    if table.names[0] != "#Classification":
+        return None
+    counts = features_in_rows(table, "Kraken, mpa style", table.names[0])
+    return in_mpa_style(replace(counts, rows=list(map(sample_name, counts.rows))))
+
+
+def in_mpa_style(counts: Counts) -> Counts:
+    """Without nesting, if these are read counts of lineages that each follow their parent."""
+    paths, cells = set(counts.columns), counts.values.data
+    is_tree = all(_MPA_PATH.fullmatch(p) and ("|" not in p or p.rpartition("|")[0] in paths) for p in paths)
+    if not is_tree or any(";" in path for path in paths) or (cells % 1 > 0).any() or (cells < 0).any():
+        return counts
+    return own_reads(replace(counts, format="Kraken, mpa style"))
+
+
+def _paths(clades: Iterator[_Clade]) -> Iterator[tuple[str, list[str]]]:
+    """The lineage and the reads of every clade of a main rank."""
+    path: list[tuple[int, str]] = []
+    for clade in clades:
+        name = re.sub("[|;]", " ", clade.label).strip()
+        depth = len(clade.label) - len(clade.label.lstrip())
+        while path and path[-1][0] >= depth:
+            path.pop()
+        letter = "d" if name in _DOMAINS and not path else _LETTERS.get(clade.rank)
+        if prefix := _PREFIX.match(name):  # GTDB's names, whose databases often have the codes wrong
+            letter, name = prefix[1], name[3:]
+        if letter:
+            path.append((depth, f"{letter}__{name}"))
+            yield "|".join(level for _, level in path), clade.reads
+
+
+def _clades(name: str, rows: list[list[str]]) -> Iterator[_Clade]:
+    """Some reports have two more columns, for minimisers."""
+    has_begun = False
+    for number, row in enumerate(rows, start=1):
         cells = [cell for cell in row if cell.strip()]
-        at = next((i for i in (3, 5) if len(cells) > i + 2 and _RANK.fullmatch(cells[i].strip())), None)
+        at = next((i for i in (3, 5) if len(cells) > i + 2 and _CODE.fullmatch(cells[i].strip())), None)
         if at is not None:
-            clades.append((cells[1].strip(), cells[at].strip(), cells[at + 2]))
-        elif clades and len(cells) > 1 and not cells[0].lower().startswith("total"):
-            raise InputError(
-                f"{source.name}, line {number}, is not a line of a Kraken report. Export it again."
-            )
-    return clades
+            has_begun = True
+            yield _Clade([cells[1].strip()], cells[at].strip(), cells[at + 2])
+        elif _is_data(cells) and (has_begun or len(cells) > 6):
+            raise _stray_line(name, number)
+
+
+def _headed(name: str, rows: list[list[str]], header: int) -> tuple[list[str], Iterator[_Clade]]:
+    """The samples and clades of combined reports, or of KrakenUniq's."""
+    names = [cell.strip() for cell in rows[header]]
+    reads = [i for i, cell in enumerate(names) if cell.endswith("_all") and cell != "tot_all"]
+    samples = _combined_samples([names[i].removesuffix("_all") for i in reads], rows[:header])
+    if not reads:
+        reads = [i for i, cell in enumerate(names) if cell in ("tot_all", "reads")][:1]
+        samples = [sample_name(name)]
+    ranks = [i for i, cell in enumerate(names) if cell in ("lvl_type", "rank")]
+    labels = [i for i, cell in enumerate(names) if cell in ("name", "taxName")]
+    if not (reads and ranks and labels):
+        raise InputError(f"{name} lacks the reads, ranks or names of a Kraken report. Export it again.")
+
+    def clades() -> Iterator[_Clade]:
+        last = max(*reads, *ranks, *labels)
+        for number, row in enumerate(rows[header + 1 :], start=header + 2):
+            if len(row) > last and row[labels[0]].strip():
+                yield _Clade([row[i].strip() for i in reads], row[ranks[0]].strip(), row[labels[0]])
+            elif _is_data([cell for cell in row if cell.strip()]):
+                raise _stray_line(name, number)
+
+    return samples, clades()
+
+
+def _combined_samples(columns: list[str], above: list[list[str]]) -> list[str]:
+    """Columns are numbered or named. The lines above the header give each one's name and file.
+
+    Unless told otherwise, KrakenTools names the samples S1, S2 and so on, whatever their files are called.
+    """
+    listed = [row for row in above if len(row) > 1 and row[0].startswith("#") and row[1].strip()]
+    if len(listed) != len(columns):
+        return columns
+    given, files = [row[0][1:].strip() for row in listed], [sample_name(row[1].strip()) for row in listed]
+    are_serial = given == [f"S{i + 1}" for i in range(len(given))] and len(set(files)) == len(files)
+    return files if are_serial and (columns != given or not set(files).isdisjoint(given)) else given
+
+
+def _is_data(cells: list[str]) -> bool:
+    return len(cells) > 1 and not cells[0].lower().startswith(("total", "#"))
+
+
+def _stray_line(name: str, number: int) -> InputError:
+    return InputError(f"{name}, line {number}, is not a line of a Kraken report. Export it again.")

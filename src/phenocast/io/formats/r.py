@@ -1,20 +1,32 @@
-"""R's .rds and .rda files: a phyloseq object, a matrix such as DADA2's, or a data frame."""
+"""R's .rds and .rda files: phyloseq, (Tree)SummarizedExperiment, a matrix such as DADA2's, a data frame."""
 
 import warnings
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import name_key
 from phenocast.io.counts import Counts
+from phenocast.io.formats.r_objects import (
+    Matrix,
+    Node,
+    frame,
+    is_frame,
+    is_matrix,
+    labels,
+    matrix,
+    members,
+    pairs,
+    slots,
+)
 from phenocast.io.tables import Source, Table, as_text, frame_table
 from phenocast.io.tables.source import reading
 from phenocast.io.taxonomy import lineages_of
 
 _WORKSPACE = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n")
 _OBJECT = (b"X\n\0\0\0\2", b"X\n\0\0\0\3", b"A\n2\n", b"A\n3\n")
+_RAW_ASSAYS = ("counts", "relativeabundance", "relabundance", "abundance")  # the first that is there
 
 
 def is_serialised(source: Source) -> bool:
@@ -28,88 +40,87 @@ def read(source: Source) -> Counts | Table:
     is_workspace = source.data.startswith(_WORKSPACE)
     with reading(source.name, "R data file"), warnings.catch_warnings(action="ignore"):
         root = parse_data(source.data, extension=".rda" if is_workspace else ".rds").object
-        objects = _pairs(root) if is_workspace else {"the object": root}
-        phyloseqs = {name: item for name, item in objects.items() if "otu_table" in _slots(item)}
-        tables = phyloseqs or {name: item for name, item in objects.items() if _is_table(item)}
-        if len(tables) != 1:
-            found = (
-                f"several tables ({listed(tables)})" if tables else "no phyloseq object, matrix or data frame"
-            )
-            raise InputError(f"{source.name} holds {found}. Save the one to read with saveRDS().")
-        (item,) = tables.values()
-        if phyloseqs:
-            return _phyloseq(source.name, _slots(item))
-        return frame_table(_frame(item), source.name, "R data")
+        item = _the_table(source.name, pairs(root) if is_workspace else {"the object": root})
+        found = slots(item)
+        if "otu_table" in found or "taxa_are_rows" in found:
+            return _phyloseq(source.name, found if "otu_table" in found else {"otu_table": item})
+        if "assays" in found:
+            return _experiment(source.name, found)
+        if "Dim" in found:
+            return _counts(source.name, "R sparse matrix", matrix(item))
+        return frame_table(frame(item), source.name, "R data")
 
 
-def _phyloseq(name: str, slots: dict[str, Any]) -> Counts:
-    table = _frame(slots["otu_table"])
-    if _slots(slots["otu_table"])["taxa_are_rows"].value[0]:
-        table = table.T
+def _the_table(name: str, objects: dict[str, Node]) -> Node:
+    """curatedMetagenomicData hands its experiment over in a list, so lists are opened."""
+    for label, item in list(objects.items()):
+        if not is_frame(item) and not is_matrix(item):
+            objects |= {f"{label}${inner}": value for inner, value in members(item).items()}
+    bundles = {label: item for label, item in objects.items() if {"otu_table", "assays"} & slots(item).keys()}
+    tables = bundles or {label: item for label, item in objects.items() if is_frame(item) or is_matrix(item)}
+    if len(tables) != 1:
+        found = "no phyloseq object, SummarizedExperiment, matrix or data frame"
+        found = f"several tables ({listed(tables)})" if tables else found
+        raise InputError(f"{name} holds {found}. Save the one to read with saveRDS().")
+    return next(iter(tables.values()))
+
+
+def _phyloseq(name: str, found: dict[str, Node]) -> Counts:
+    counts = _counts(name, "phyloseq", matrix(found["otu_table"]))
+    if slots(found["otu_table"])["taxa_are_rows"].value[0]:
+        counts = replace(counts, values=counts.values.T.tocsr(), rows=counts.columns, columns=counts.rows)
     details, lineages = pd.DataFrame(), {}
-    if _is_table(slots.get("sam_data")):
-        details = _frame(slots["sam_data"]).reindex(table.index).reset_index(drop=True).apply(as_text)
-    if _is_table(slots.get("tax_table")):
-        ranks = _frame(slots["tax_table"])
+    if is_frame(found.get("sam_data")):
+        details = frame(found["sam_data"])
+        if isinstance(details.index, pd.RangeIndex):
+            details.index = (details.index + 1).astype(str)
+        details = _described(details.reindex(counts.rows))
+    if is_matrix(found.get("tax_table")):
+        ranks = frame(found["tax_table"])
         joined = lineages_of(ranks) or ranks.fillna("").agg(";".join, axis=1)
         lineages = dict(zip(ranks.index, joined, strict=True))
-    values = sparse.csr_array(table.to_numpy(dtype=float))
-    return Counts(
-        name, "phyloseq", values, list(table.index), list(table.columns), details=details, lineages=lineages
-    )
+    return replace(counts, oriented=True, details=details, lineages=lineages)
 
 
-def _is_table(item: Any) -> bool:
-    return item is not None and not {"dimnames", "row.names"}.isdisjoint(_slots(item))
+def _experiment(name: str, found: dict[str, Node]) -> Counts:
+    """Features are in rows. The experiment's names hold, for its assays need have none."""
+    label, assay = _assay(name, slots(found["assays"]))
+    ranges = slots(found.get("rowRanges"))  # in place of names and row data, in the classes built on ranges
+    inner = slots(ranges.get("partitioning") or ranges.get("ranges"))
+    features = labels(found.get("NAMES") or inner.get("NAMES"))
+    taxa, about, table = frame((ranges or found)["elementMetadata"]), frame(found["colData"]), matrix(assay)
+    samples = table.columns if isinstance(about.index, pd.RangeIndex) else list(about.index)
+    lineages = lineages_of(taxa)
+    turned = Matrix(table.values.T.tocsr(), samples, features or table.rows or lineages)
+    counts = _counts(name, f"SummarizedExperiment, assay {label!r}", turned)
+    by_feature = dict(zip(counts.columns, lineages, strict=True)) if lineages else {}
+    return replace(counts, oriented=True, details=_described(about), lineages=by_feature)
 
 
-def _frame(item: Any) -> pd.DataFrame:
-    slots = _slots(item)
-    if "dimnames" in slots:
-        cells = _vector(item).reshape(tuple(slots["dim"].value), order="F")
-        rows, columns = (
-            None if names.value is None else _vector(names) for names in map(_plain, slots["dimnames"].value)
-        )
-        return pd.DataFrame(cells, index=rows, columns=columns)
-    rows = _vector(slots["row.names"])
-    frame = pd.DataFrame(
-        dict(enumerate(map(_vector, item.value))), index=rows if rows.dtype == object else None
-    )
-    return frame.set_axis(_vector(slots["names"]), axis=1)
+def _assay(name: str, holder: dict[str, Node]) -> tuple[str, Node]:
+    data = holder.get("data") or members(holder[".xData"])["data"]  # older releases used an environment
+    assays = members(slots(data)["listData"])
+    by_key = {name_key(label): label for label in assays}
+    raw = [by_key[key] for key in _RAW_ASSAYS if key in by_key][:1] or list(assays)
+    if len(raw) != 1:
+        raise InputError(f"{name} holds the assays {listed(assays)}. Name the one to read 'counts'.")
+    if not is_matrix(assays[raw[0]]) and not is_frame(assays[raw[0]]):
+        raise InputError(f"The assay of {name} is kept in another file. Convert it with as.matrix().")
+    return raw[0], assays[raw[0]]
 
 
-def _vector(item: Any) -> np.ndarray:
-    item = _plain(item)
-    slots, kind = _slots(item), item.info.type.name
-    if kind == "STR":
-        texts = (_plain(cell).value for cell in item.value)
-        return np.array([text and text.decode(errors="replace") for text in texts], dtype=object)
-    if kind not in ("INT", "REAL", "LGL"):
-        return np.full(len(item.value), None)
-    numbers = np.ma.filled(np.ma.asarray(item.value).astype(float), np.nan)
-    if "levels" in slots:
-        return np.append(np.array([None]), _vector(slots["levels"]))[np.nan_to_num(numbers).astype(int)]
-    if kind == "LGL":
-        return np.array(["FALSE", "TRUE", None])[np.nan_to_num(numbers, nan=2).astype(int)]
-    for name, unit in (("Date", "D"), ("POSIXct", "s")):
-        if "class" in slots and name in _vector(slots["class"]):
-            return pd.to_datetime(numbers, unit=unit).to_numpy()
-    return numbers
+def _counts(name: str, format: str, table: Matrix) -> Counts:
+    if table.rows is None or table.columns is None:
+        raise InputError(f"{name} lacks the names of its samples or features. Set them with dimnames().")
+    if (len(table.rows), len(table.columns)) != table.values.shape:
+        raise ValueError("its names do not fit its matrix")
+    table.values.sum_duplicates()
+    table.values.eliminate_zeros()
+    return Counts(name, format, table.values, table.rows, table.columns, oriented=False)
 
 
-def _plain(item: Any) -> Any:
-    return item.referenced_object or item
-
-
-def _slots(item: Any) -> dict[str, Any]:
-    return _pairs(item.attributes)
-
-
-def _pairs(node: Any) -> dict[str, Any]:
-    """The entries of one of R's linked lists, by name."""
-    pairs = {}
-    while node is not None and node.info.type.name == "LIST":
-        value, rest = node.value
-        pairs[_plain(node.tag).value.value.decode(errors="replace")] = _plain(value)
-        node = rest
-    return pairs
+def _described(samples: pd.DataFrame) -> pd.DataFrame:
+    """Text, in which factors stay categories."""
+    samples = samples.loc[:, ~samples.columns.duplicated()].reset_index(drop=True)
+    factors = dict.fromkeys(samples.select_dtypes("category"), "category")
+    return samples.apply(as_text).astype(factors)
