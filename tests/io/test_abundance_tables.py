@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from phenocast._util.errors import InputError
+from phenocast.data.cohort import RANKS
 from phenocast.io import cells, checksum, describe, read_cohort
 from phenocast.io.lineages import normalised
 from phenocast.io.matrix import read_counts
@@ -227,10 +228,67 @@ def test_a_sample_with_only_blanks_is_named(save, counts):
     assert "Skipped 1 column with no number: 'S-3'." in cohort.notes
 
 
-def test_a_melted_table_is_refused(counts, metadata):
-    melted = counts.reset_index(names="OTU").melt("OTU", var_name="Sample", value_name="Abundance")
-    with pytest.raises(InputError, match="Pivot it"):
-        read_cohort(melted, metadata, target="label")
+def melted(counts, feature="OTU", sample="Sample", amount="Abundance"):
+    return counts.reset_index(names=feature).melt(feature, var_name=sample, value_name=amount)
+
+
+@pytest.mark.parametrize(
+    "names", [("OTU", "Sample", "Abundance"), ("taxon", "variable", "value"), ("bug", "tube", "x")]
+)
+def test_a_long_table_is_pivoted_and_absent_pairs_are_zeros(save, counts, metadata, names):
+    long = melted(counts, *names)
+    long = long[long[names[2]] > 0].sample(frac=1, random_state=0).iloc[:, ::-1]
+    assert_holds(read_cohort(save("t.csv", long.to_csv()), metadata, target="label"), counts)
+
+
+def test_a_long_table_may_describe_its_samples_and_taxa(counts, metadata, lineages):
+    ids = [f"x{i}" for i in range(12)]
+    ranks = pd.DataFrame([lineage.split(";") for lineage in lineages], ids, list(RANKS))
+    long = melted(counts.set_axis(ids)).join(metadata.set_index("sample_id"), "Sample").join(ranks, "OTU")
+    cohort = read_cohort(long, target="label")
+    assert_holds(cohort, counts.set_axis(ids))
+    assert cohort.subjects.tolist() == metadata["subject"].tolist()
+    assert cohort.abundance.lineages[0].endswith("Blautia;Blautia alba")
+
+
+def test_a_long_table_with_a_pair_twice_is_refused(counts):
+    long = melted(counts.set_axis([f"Otu{i}" for i in range(12)]))
+    with pytest.raises(InputError, match="'Otu0' more than once for sample '007'"):
+        read_cohort(pd.concat([long, long[:1]], ignore_index=True))
+
+
+@pytest.mark.parametrize("ids", [[f"AB{i}.1.1400" for i in range(12)], range(501, 513), None])
+def test_rank_columns_mark_rows_as_features_whatever_their_ids(save, counts, metadata, lineages, ids):
+    ranks = pd.DataFrame([lineage.split(";") for lineage in lineages], counts.index, list(RANKS))
+    table = pd.concat([ranks, counts], axis=1).set_axis(ids or range(12))
+    cohort = read_cohort(save("t.csv", table.to_csv(index=ids is not None)), metadata, target="label")
+    np.testing.assert_array_equal(frame_of(cohort), counts)
+    assert cohort.abundance.lineages == tuple(map(normalised, lineages))
+
+
+@pytest.mark.parametrize("n_taxa", [2, 12])
+def test_the_metadata_of_a_bar_plot_are_no_taxa(save, counts, n_taxa):
+    about = dict.fromkeys(["depth", "mother_age", "bacteria_load", "days", "ph", "stool"], np.arange(20) + 3)
+    table = counts[:n_taxa].T.assign(**about).to_csv(index_label="index")
+    cohort = read_cohort(save("level-7.csv", table))
+    assert_holds(cohort, counts[:n_taxa])
+    assert list(cohort.metadata) == list(about)
+
+
+def test_genera_beside_a_few_prefixed_names_are_all_taxa(counts):
+    names = ["Blautia", "Dorea", "Bacteroides", "Prevotella", "f__Aaceae", "f__Baceae", "o__Cales"]
+    assert_holds(read_cohort(counts[:7].set_axis(names).T, kind="abundance"), counts[:7].set_axis(names))
+
+
+def test_a_table_without_a_taxon_column_keeps_its_first_sample(save, counts, metadata):
+    cohort = read_cohort(save("t.csv", counts.to_csv(index=False)), metadata, target="label")
+    np.testing.assert_array_equal(frame_of(cohort), counts)
+
+
+def test_a_table_without_a_header_is_refused(save, counts):
+    for table in (counts, counts.T[2:], counts.iloc[:2, :1].set_axis(["Dorea", "Blautia"])):
+        with pytest.raises(InputError, match="Add a header"):
+            read_cohort(save("t.csv", table.to_csv(header=False)), kind="abundance")
 
 
 def test_ids_that_do_not_match_are_shown_from_the_likeliest_column(counts):

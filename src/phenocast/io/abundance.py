@@ -109,9 +109,8 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
     features = tuple(counts.columns)
     summed_to = rank if rank and known else ""
     ignored = tuple(name for name in counts.details.columns if not UNNAMED.fullmatch(name))
-    return Abundance(
-        counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored, transform
-    ), notes
+    block = Abundance(counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored)
+    return replace(block, transform=transform, kind="measurements") if transform else block, notes
 
 
 def chosen_taxa(block: Abundance, options: Options, other_names: Sequence[str]) -> Abundance:

@@ -54,11 +54,14 @@ def pairs_of(table: Table, ids: str | None = None) -> Pairs | None:
     if (feature := _feature_column({name: columns[name] for name in others})) is None:
         return None
     others.remove(feature)
+    about_taxa = any(
+        words.means(words.LINEAGE, name) or share_of_taxa(columns[name]) > 0.5 for name in others
+    )
     samples = [
         *(name for name in others if ids and name_key(name) == name_key(ids)),
         *sorted((n for n in others if words.means(words.SAMPLE, n)), key=lambda n: name_key(n) == "id"),
         *(name for name in others if words.means(_MELTED, name) or words.means(words.SUBJECT, name)),
-        *(name for name in others if len(others) == 1 and name in texts),
+        *(name for name in others if len(others) == 1 and name in texts and not about_taxa),
     ]
     if not samples or not table.cells[samples[0]].duplicated().any():
         return None

@@ -207,6 +207,7 @@ def _id_column(
 def _could_be_ids(names: list[str], cells: list[str]) -> bool:
     """Whether a first column of numbers differs from the columns of abundances beside it."""
     is_named_alike = is_taxon(names[0]) or _shape(names[0]) in map(_shape, names[1:50])
+    is_named_alike |= names[0][-1:].isdigit()  # as samples are, and headings are not
     wholes = {re.split("[.,]", cell)[0] for cell in cells}
     are_fractions = any("." in cell or "," in cell for cell in cells) and (len(wholes) > 1 or "0" in wholes)
     return not is_named_alike and not are_fractions and len(set(cells)) == len(cells)

@@ -63,7 +63,7 @@ def _transform(values: sparse.csr_array) -> str:
             if _undoes_to_counts(values.data, inverse):
                 return f"{name} of counts"
             undone = np.add.reduceat(inverse(values.data), values.indptr[:-1])
-            if _is_closed(undone, 5e-3 if len(undone) > 4 else 1e-4):
+            if _is_closed(undone, 5e-3 if len(undone) > 4 else 5e-4):
                 return f"{name} of shares"
     return "logarithms" if _looks_logged(values, totals) else ""
 
