@@ -43,7 +43,7 @@ def pairs_of(table: Table, ids: str | None = None) -> Pairs | None:
         for i, name in enumerate(table.names)
         if name and not words.means(words.ROW_LABEL, name)
     }
-    numeric = [name for name, cells in columns.items() if cells and looks_numeric(cells[0])]
+    numeric = [name for name, cells in columns.items() if any(map(looks_numeric, cells[:3]))]
     texts = [name for name in columns if name not in numeric]
     amounts = [name for pattern in _AMOUNTS for name in numeric if words.means(pattern, name)]
     if not amounts and len(columns) == 3 and len(texts) == 2:
@@ -65,6 +65,8 @@ def pairs_of(table: Table, ids: str | None = None) -> Pairs | None:
     ]
     if not samples or not table.cells[samples[0]].duplicated().any():
         return None
+    if not words.means(words.SAMPLE, samples[0]) and not table.cells[feature].duplicated().any():
+        return None  # one sample's profile, with a column of remarks
     return Pairs(samples[0], feature, amounts[0])
 
 

@@ -36,7 +36,7 @@ _REMAINDER = re.compile(
     r"(?<![a-z])(others?|unclassified|unassigned|unknown|unmapped|unintegrated|bacteria|archaea)(?![a-z])",
     re.I,
 )
-_LINEAGE = re.compile(r"(\w{1,3}__|Unassigned$|(Bacteria|Archaea|Eukaryota|Unassigned)[;|])")
+_LINEAGE = re.compile(r"\w{1,3}__|Unassigned$|[^;]{0,9}(Bacteria|Archaea|Eukaryota|Unassigned)[;|]")
 
 
 def read_counts(table: Table, described: Collection[str] = (), ids: str | None = None) -> Counts:
@@ -118,7 +118,7 @@ def has_features_in_rows(table: Table, texts: list[int]) -> bool:
 
 def is_barplot(names: list[str]) -> bool:
     """Whether this is the header of a QIIME 2 bar plot's table: taxa, and then all the metadata."""
-    return len(names) > 2 and names[0] == "index" and _LINEAGE.match(names[1]) is not None
+    return len(names) > 2 and names[0].lower() == "index" and _LINEAGE.match(names[1]) is not None
 
 
 def _check_header(table: Table) -> None:

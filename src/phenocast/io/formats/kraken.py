@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from phenocast._util.errors import InputError
+from phenocast._util.keys import name_key
 from phenocast.data.cohort import RANKS
 from phenocast.io.counts import Counts, no_reads
 from phenocast.io.formats.clades import own_reads
@@ -19,8 +20,9 @@ from phenocast.io.tables.delimited import open_delimited
 # A report has no header, but it starts with its unclassified reads or with the root.
 _TOP = re.compile(rb'[\t,;][" ]*[UR-]["\t,; ]+[01](\.0)?["\t,; ]+(root|unclassified)\b')
 _HEADER = re.compile(
-    rb'#Number of Samples: \d|perc["\t,; ]+tot_all["\t,; ]+tot_lvl|%[\t,;]reads[\t,;]taxReads'
+    rb"#Number of Samples: \d|\btot[_ ]lvl\b|\btax ?(reads|name)\b.*\btax ?(reads|name)\b", re.I
 )
+_LISTED = re.compile(r"#([^\t]+)\t([^\t]+)")
 _CODE = re.compile(r"[A-Z]\d*|-")
 _PREFIX = re.compile(r"([dpcofgs])__")
 _LETTERS = {"superkingdom": "d", "domain": "d"} | {rank: rank[0] for rank in RANKS[1:]}
@@ -48,9 +50,7 @@ def read(source: Source) -> Counts:
         rows = list(csv.reader(text.data.decode().split("\n"), delimiter=text.separator))
     except csv.Error:
         raise InputError(f"{source.name} has a quotation mark that is never closed. Remove it.") from None
-    header = next(
-        (i for i, row in enumerate(rows) if {"tot_all", "taxReads"} & set(map(str.strip, row))), None
-    )
+    header = next((i for i, row in enumerate(rows) if _has_name(row, "totall", "taxreads")), None)
     if header is None:
         samples, clades = [sample_name(source.name)], _clades(source.name, rows)
     else:
@@ -74,9 +74,10 @@ def read(source: Source) -> Counts:
 
 def read_merged_mpa(table: Table) -> Counts | None:
     """What kreport2mpa writes with a header, and combine_mpa."""
-    if table.names[0] != "#Classification":
+    ids = next((name for name in table.names if name.lower() == "#classification"), None)
+    if ids is None:
         return None
-    counts = features_in_rows(table, "Kraken, mpa style", table.names[0])
+    counts = features_in_rows(table, "Kraken, mpa style", ids)
     return in_mpa_style(replace(counts, rows=list(map(sample_name, counts.rows))))
 
 
@@ -120,14 +121,18 @@ def _clades(name: str, rows: list[list[str]]) -> Iterator[_Clade]:
 
 def _headed(name: str, rows: list[list[str]], header: int) -> tuple[list[str], Iterator[_Clade]]:
     """The samples and clades of combined reports, or of KrakenUniq's."""
-    names = [cell.strip() for cell in rows[header]]
-    reads = [i for i, cell in enumerate(names) if cell.endswith("_all") and cell != "tot_all"]
-    samples = _combined_samples([names[i].removesuffix("_all") for i in reads], rows[:header])
+    names, keys = [cell.strip() for cell in rows[header]], list(map(name_key, rows[header]))
+    reads = [
+        i for i, cell in enumerate(names) if cell.lower().endswith(("_all", " all")) and keys[i] != "totall"
+    ]
+    samples = _combined_samples([names[i][:-4] for i in reads], rows[:header])
     if not reads:
-        reads = [i for i, cell in enumerate(names) if cell in ("tot_all", "reads")][:1]
-        samples = [sample_name(name)]
-    ranks = [i for i, cell in enumerate(names) if cell in ("lvl_type", "rank")]
-    labels = [i for i, cell in enumerate(names) if cell in ("name", "taxName")]
+        reads, samples = (
+            [i for i, key in enumerate(keys) if key in ("totall", "reads")][:1],
+            [sample_name(name)],
+        )
+    ranks = [i for i, key in enumerate(keys) if key in ("lvltype", "rank")]
+    labels = [i for i, key in enumerate(keys) if key in ("name", "taxname")]
     if not (reads and ranks and labels):
         raise InputError(f"{name} lacks the reads, ranks or names of a Kraken report. Export it again.")
 
@@ -147,12 +152,20 @@ def _combined_samples(columns: list[str], above: list[list[str]]) -> list[str]:
 
     Unless told otherwise, KrakenTools names the samples S1, S2 and so on, whatever their files are called.
     """
-    listed = [row for row in above if len(row) > 1 and row[0].startswith("#") and row[1].strip()]
-    if len(listed) != len(columns):
+    lines = filter(None, (_LISTED.match("\t".join(row)) for row in above))
+    listed = {line[1].strip(): sample_name(line[2].strip()) for line in lines}
+    numbers = {str(i + 1): name for i, name in enumerate(listed)}
+    are_numbered = set(columns) == set(numbers) and not set(columns) <= set(listed)
+    given = [numbers[column] for column in columns] if are_numbered else columns
+    if sorted(given) != sorted(listed):
         return columns
-    given, files = [row[0][1:].strip() for row in listed], [sample_name(row[1].strip()) for row in listed]
-    are_serial = given == [f"S{i + 1}" for i in range(len(given))] and len(set(files)) == len(files)
-    return files if are_serial and (columns != given or not set(files).isdisjoint(given)) else given
+    files = [listed[name] for name in given]
+    are_serial = list(listed) == [f"S{number}" for number in numbers] and len(set(files)) == len(files)
+    return files if are_serial and (are_numbered or not set(files).isdisjoint(given)) else given
+
+
+def _has_name(row: list[str], *keys: str) -> bool:
+    return any(name_key(cell) in keys for cell in row if cell.strip()[:1] in ("t", "T"))
 
 
 def _is_data(cells: list[str]) -> bool:

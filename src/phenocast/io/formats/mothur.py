@@ -13,7 +13,7 @@ from phenocast.io.matrix import read_counts
 from phenocast.io.tables import Table
 
 _USUAL_LABEL = "0.03"
-_SUMMARY = ["taxlevel", "rankID", "taxon", "daughterlevels", "total"]
+_SUMMARY = ["taxlevel", "rankid", "taxon", "daughterlevels", "total"]
 
 
 def read_shared(table: Table) -> Counts | None:
@@ -40,10 +40,13 @@ def read_shared(table: Table) -> Counts | None:
 
 def read_summary(table: Table) -> Counts | None:
     """A tree in which each taxon follows its parent, one level below it."""
-    if table.names[:5] != _SUMMARY:
+    names = {name_key(name): name for name in (*table.names[:5], *table.names[-5:])}
+    if not set(_SUMMARY) <= names.keys():
         return None
     counts = read_counts(table, described=_SUMMARY, ids="taxon")
-    levels = pd.to_numeric(counts.details["taxlevel"], errors="coerce").fillna(0).clip(0, 99).astype(int)
+    levels = (
+        pd.to_numeric(counts.details[names["taxlevel"]], errors="coerce").fillna(0).clip(0, 99).astype(int)
+    )
     path, paths = list[str](), []
     for level, name in zip(levels, counts.rows, strict=True):
         path = [*path[: max(level - 1, 0)], name]

@@ -15,11 +15,15 @@ from phenocast.io.join import without_suffixes
 from phenocast.io.lineages import lineages_in_names, prefixed
 from phenocast.io.long_table import pivoted
 from phenocast.io.matrix import read_counts
-from phenocast.io.tables import Source, Table, read_table
+from phenocast.io.tables import Source, Table, as_text, read_table
 from phenocast.io.tables.delimited import decode
 
 _BANNER_BYTES = 20_000
-_HEADER = re.compile(rb'^"?#?(clade_name|mOTU|consensus_taxonomy)"?[\t,;]', re.M)
+_HEADER = re.compile(
+    rb'(?:^|(?<=[\t,;]))[" ]*(#?(clade.?name|m.?otus?|consensus.?taxonomy)|#classification'
+    rb'|# (pathway|gene ?family|reaction)( humann[^\t,;"\n]*)?)[" ]*([\t,;]|$)',
+    re.M | re.I,
+)
 _DATABASES = {
     "MetaPhlAn": re.compile(r"#\s*(\w*CHOCOPhlAn\w*|mpa_v\w+)(?:\W+(r\d+)\b)?"),  # and GTDB's release
     "sylph": re.compile(r"Taxonomies_used:\[?'?([\w.-]+)"),
@@ -37,18 +41,24 @@ def sample_name(path: str) -> str:
 
 
 def has_banner(source: Source) -> bool:
-    """Whether lines of comment stand above a header that one of these tools writes."""
+    """Whether other lines stand above a header that one of these tools writes."""
     start = source.data[:_BANNER_BYTES].replace(b"\0", b"").replace(b"\r", b"\n")
-    header = None if source.is_zip or start.startswith(b"PAR1") else _HEADER.search(start)
-    return header is not None and b"#" in start[: header.start()]
+    return not source.is_zip and not start.startswith(b"PAR1") and _header_offset(start) > 0
 
 
 def below_banner(source: Source) -> Table:
     """The table from the tool's own header on. Its banner may have more cells than the table."""
     data = decode(source)
-    start = header.start() if (header := _HEADER.search(data)) else 0
+    start = _header_offset(data[: 2 * _BANNER_BYTES])
     table = read_table(replace(source, data=data[start:]))
     return replace(table, preamble=[[line] for line in data[:start].decode().splitlines()])
+
+
+def _header_offset(text: bytes) -> int:
+    header = _HEADER.search(text)
+    start = text.rfind(b"\n", 0, header.start()) + 1 if header else 0
+    # Without a # above it or in it, this may be a cell of any table.
+    return start if header and b"#" in text[: header.end()] else 0
 
 
 def read_metaphlan(table: Table) -> Counts | None:
@@ -70,16 +80,16 @@ def read_metaphlan(table: Table) -> Counts | None:
 
 def read_sylph(table: Table) -> Counts | None:
     """What `sylph profile` writes: a row for each genome in each sample."""
-    if not {"Sample_file", "Genome_file", "Taxonomic_abundance"} <= set(table.names):
+    if not {"samplefile", "genomefile", "taxonomicabundance"} <= set(map(name_key, table.names[:20])):
         return None
     if not table.head:
         return no_reads(table.name, "sylph", [sample_name(table.name)])
-    cells = table.cells.fillna({"Sample_file": "", "Genome_file": ""})
-    genomes = cells["Genome_file"].map(lambda path: PureWindowsPath(path).name)
-    if "Contig_name" in cells and pd.concat([cells["Sample_file"], genomes], axis=1).duplicated().any():
-        genomes = genomes + ":" + cells["Contig_name"]  # a database of single contigs
-    samples = cells["Sample_file"].map(sample_name)
-    return replace(pivoted(table, samples, genomes, cells["Taxonomic_abundance"]), format="sylph")
+    cells = {name_key(name): column for name, column in table.cells.items()}
+    samples = as_text(cells["samplefile"]).fillna("").map(sample_name)
+    genomes = as_text(cells["genomefile"]).fillna("").map(lambda path: PureWindowsPath(path).name)
+    if "contigname" in cells and pd.concat([samples, genomes], axis=1).duplicated().any():
+        genomes = genomes + ":" + as_text(cells["contigname"])  # a database of single contigs
+    return replace(pivoted(table, samples, genomes, cells["taxonomicabundance"]), format="sylph")
 
 
 def read_bracken(table: Table) -> Counts | None:
@@ -103,7 +113,10 @@ def read_bracken(table: Table) -> Counts | None:
 def read_motus(table: Table) -> Counts | None:
     """Several mOTUs may share a name, so a column of their ids comes first where there is one."""
     names = _edge_names(table)
-    ids, taxa = names.get("motu"), names.get("consensustaxonomy") or names.get("taxonomy")
+    ids, taxa = (
+        names.get("motu") or names.get("motus"),
+        names.get("consensustaxonomy") or names.get("taxonomy"),
+    )
     if not taxa or not (ids or ("consensustaxonomy" in names and table.names[0].startswith("#"))):
         return None
     samples = [name for name in table.names if name not in (ids, taxa, names.get("ncbitaxid"))]
@@ -122,15 +135,16 @@ def read_motus(table: Table) -> Counts | None:
 
 
 def read_humann(table: Table) -> Counts | None:
-    if not (found := _HUMANN.match(table.names[0])):
+    found = next(filter(None, map(_HUMANN.match, _edge_names(table).values())), None)
+    if found is None:
         return None
-    if all(name.endswith("_Coverage") for name in table.names[1:]):
+    if any(name.endswith("_Coverage") for name in table.names):
         raise InputError(
             f"{table.name} holds HUMAnN's pathway coverage, which is no abundance. "
             "Give the pathabundance file."
         )
-    counts = features_in_rows(table, _HUMANN_FORMATS[found[1][0].lower()], table.names[0])
-    return replace(counts, rows=[re.sub("_Abundance(-[A-Z]+s?)?$", "", name) for name in counts.rows])
+    counts = features_in_rows(table, _HUMANN_FORMATS[found[1][0].lower()], found.string)
+    return replace(counts, rows=[re.sub("(?i)[_ ]Abundance([- ][A-Z]+)?$", "", name) for name in counts.rows])
 
 
 def features_in_rows(table: Table, format: str, ids: str, ignored: Collection[str] = ()) -> Counts:

@@ -12,7 +12,7 @@ from phenocast.io.tables.delimited import decode
 _DESCRIPTION = re.compile(r"[^/]+/metadata\.yaml")
 _PAYLOAD = re.compile(r"[^/]+/data/(feature-table\.biom|taxonomy\.tsv|metadata\.tsv)")
 _ID_HEADER = re.compile(
-    rb'^"?(?P<id>(?i:id|(sample|feature)[ -]?id)|#Sample ?ID|sample_name)"?(?P<separator>[\t,;])', re.M
+    rb'^[" ]*(?P<id>(?i:id|(sample|feature)[ -]?id)|#Sample ?ID|sample_name)[" ]*(?P<separator>[\t,;])', re.M
 )
 _COMMENT = re.compile(rb' *"?#')
 _HEADER_BYTES = 5000
@@ -39,7 +39,13 @@ def read_metadata(source: Source) -> Table | None:
     start = (
         source.data[:_HEADER_BYTES].replace(b"\0", b"").replace(b"\r", b"\n").lstrip(b"\xef\xbb\xbf\xff\xfe")
     )
-    if source.is_zip or start.startswith(b"PAR1") or not _ID_HEADER.search(start) or b"#" not in source.data:
+    if source.is_zip or start.startswith(b"PAR1"):
+        return None
+    if re.search(rb'[\t,;][" ]*#q2:types', start):
+        raise InputError(
+            f"{source.name} has #q2:types outside its first column. Put the ids first, for QIIME 2."
+        )
+    if not _ID_HEADER.search(start) or b"#" not in source.data:
         return None
     data = decode(source)
     if (header := _ID_HEADER.search(data)) is None:
@@ -56,7 +62,7 @@ def read_metadata(source: Source) -> Table | None:
     types = next((line for line in comments if b"#q2:types" in line[:12]), None)
     # Clinics call a column "id" too, and may write their ids as #12.
     is_sure = types or (header["id"].lower() != b"id" and len(comments) < sum(map(bool, rows)))
-    if not is_sure or any(line.strip(b"\t,; ") and not _COMMENT.match(line) for line in above):
+    if not is_sure or (not types and any(_is_full(line, first, header["separator"]) for line in above)):
         return None
     table = read_table(replace(source, data=b"\n".join([first, *rows])))
     if skipped := len(comments) - bool(types):
@@ -66,3 +72,8 @@ def read_metadata(source: Source) -> Table | None:
         i for i, kind in enumerate(kinds[: len(table.names)]) if kind.strip().lower() == "categorical"
     ]
     return replace(table, load=lambda: table.grid.astype(dict.fromkeys(declared, "category")))
+
+
+def _is_full(line: bytes, header: bytes, separator: bytes) -> bool:
+    """Whether a line above the header could be a row of the table."""
+    return not _COMMENT.match(line) and line.rstrip(separator).count(separator) >= header.count(separator)
