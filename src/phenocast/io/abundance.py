@@ -12,7 +12,8 @@ from phenocast._util.errors import InputError, listed, suggestion
 from phenocast._util.keys import name_key
 from phenocast._util.wording import counted
 from phenocast.data import vocabulary as words
-from phenocast.data.cohort import RANKS, Abundance
+from phenocast.data.blocks import Block
+from phenocast.data.cohort import RANKS
 from phenocast.io.counts import Counts, joined
 from phenocast.io.lineages import lineages_in_names, normalised, prefixed, share_of_taxa, up_to
 from phenocast.io.options import Options
@@ -72,7 +73,7 @@ def combined(tables: Sequence[Counts]) -> Counts:
     return counts
 
 
-def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tuple[Abundance, list[str]]:
+def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tuple[Block, list[str]]:
     """The abundance block, and sentences that describe it."""
     (units, transform), notes = scale_of(counts.values), []
     if transform and rank:
@@ -109,11 +110,11 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
     features = tuple(counts.columns)
     summed_to = rank if rank and known else ""
     ignored = tuple(name for name in counts.details.columns if not UNNAMED.fullmatch(name))
-    block = Abundance(counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored)
+    block = Block(counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored)
     return replace(block, transform=transform, kind="measurements") if transform else block, notes
 
 
-def chosen_taxa(block: Abundance, options: Options, other_names: Sequence[str]) -> Abundance:
+def chosen_taxa(block: Block, options: Options, other_names: Sequence[str]) -> Block:
     """Apply --features and --exclude. `other_names` are the columns of the metadata."""
     other_keys = set(map(name_key, other_names))
     excluded = _taxa_named(block, [n for n in options.exclude if name_key(n) not in other_keys], "--exclude")
@@ -148,7 +149,7 @@ def _unplaced(counts: Counts) -> set[str]:
     return names
 
 
-def _taxa_named(block: Abundance, names: Sequence[str], flag: str) -> set[str]:
+def _taxa_named(block: Block, names: Sequence[str], flag: str) -> set[str]:
     """The features that the user names in full or by their last level."""
     by_name = defaultdict(list)
     for feature in block.features if names else ():
