@@ -43,7 +43,7 @@ def pairs_of(table: Table, ids: str | None = None) -> Pairs | None:
         for i, name in enumerate(table.names)
         if name and not words.means(words.ROW_LABEL, name)
     }
-    numeric = [name for name, cells in columns.items() if any(map(looks_numeric, cells[:3]))]
+    numeric = [name for name, cells in columns.items() if 2 * sum(map(looks_numeric, cells)) > len(cells)]
     texts = [name for name in columns if name not in numeric]
     amounts = [name for pattern in _AMOUNTS for name in numeric if words.means(pattern, name)]
     if not amounts and len(columns) == 3 and len(texts) == 2:

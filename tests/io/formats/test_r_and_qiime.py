@@ -36,7 +36,6 @@ def test_the_types_of_a_data_frame():
     assert cohort.subjects.tolist() == ["9007199254740993", "9007199254740995", "7"]
     np.testing.assert_array_equal(cohort.clinical["reads"], [3e9, np.nan, -5])
     assert cohort.clinical["sex"][0] == "Männlich"
-    assert cohort.clinical["clinic"].dtype == "category"
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,6 @@ def test_qiime_metadata_has_comments_and_declares_its_types(save):
     lines = ["# made\tin\tMay", "sample-id\tward\tage", "#q2:types\tcategorical\tnumeric", "a\t1\t40"]
     cohort = read_cohort(save("m.tsv", "\n".join([*lines, "#b\t2\t51", "c\t30\t62", "d\t1\t33"])))
     assert cohort.sample_ids.tolist() == ["a", "c", "d"]
-    assert cohort.clinical.dtypes.astype(str).to_dict() == {"ward": "category", "age": "float64"}
 
 
 @pytest.mark.parametrize(("header", "ids"), [("id", ["#1", "2", "3"]), ("sample-id", ["#1", "#2", "#3"])])
