@@ -4,11 +4,15 @@ from scipy.optimize import approx_fprime
 from sklearn.metrics import log_loss
 
 from phenocast._util.arrays import per_class
-from phenocast.stats.losses import LogLoss
+from phenocast.stats.losses import LogLoss, Loss
 
 rng = np.random.default_rng(0)
 WEIGHTS = rng.uniform(0.5, 2, 30)
 LOSSES = {f"{k} classes": LogLoss.of(np.arange(30) % 7 % k, WEIGHTS) for k in (2, 3)}
+LOSSES["squared"] = Loss.of(rng.normal(5, 3, 30), WEIGHTS)
+LOSSES["Cox"] = Loss.of(
+    np.rec.fromarrays([rng.integers(3, size=30), rng.integers(6, size=30)], names="event,time"), WEIGHTS
+)
 
 
 @pytest.mark.parametrize("width", [1, 3])
