@@ -12,8 +12,9 @@ from sklearn.utils.estimator_checks import (
     check_set_output_transform_pandas,
     check_transformer_get_feature_names_out_pandas,
 )
+from sklearn.utils.validation import column_or_1d
 
-from phenocast import ensembles, models, pipeline, search, steps
+from phenocast import base, ensembles, models, pipeline, search, steps
 from phenocast._util.errors import InputError
 from phenocast.models.convolution import PRETRAINED
 from tests.make_reference import described
@@ -54,11 +55,28 @@ EXPECTED_FAILURES = {
         "ForestClassifier": "a bootstrap draws rows, as in scikit-learn's forest",
         "BoostedClassifier": "leaf sizes and held-out folds count rows",
         "LogisticClassifier": "inner folds draw rows",
+        "ForestRegressor": "a bootstrap draws rows",
+        "SurvivalForest": "a bootstrap draws rows",
+        "BoostedRegressor": "leaf sizes and held-out folds count rows",
+        "BoostedCox": "leaf sizes and held-out folds count rows",
+        "LinearRegressor": "inner folds draw rows",
+        "LinearCox": "inner folds draw rows",
         "NetworkClassifier": "batches draw rows",
     }.items()
 }
 
 every_export = pytest.mark.parametrize("name", sorted(EXPORTS))
+
+
+@pytest.fixture(autouse=True)
+def numbers_stand_for_event_times(monkeypatch):
+    """scikit-learn's checks know no structured y."""
+
+    def event_times(y, checked=base.event_times):
+        time = np.abs(column_or_1d(y, dtype=float))
+        return checked(np.rec.fromarrays([np.arange(len(time)) % 4 != 3, time]))
+
+    monkeypatch.setattr(base, "event_times", event_times)
 
 
 def built(name):

@@ -16,7 +16,7 @@ from benchmarks.cdorpf import functions
 from benchmarks.cdorpf.tables import Table, log_steps, summary
 from phenocast.models.boosted import BoostedClassifier
 from phenocast.models.forest import ForestClassifier
-from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.linear import LogisticClassifier
 from phenocast.models.network import NetworkClassifier
 from phenocast.models.svm import SupportVectorClassifier
 from phenocast.pipeline import Pipeline

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from phenocast._util.errors import InputError
 from phenocast.forms.trees import LEAF
-from phenocast.models import Binned, ForestClassifier, forest, forest_bins
+from phenocast.models import Binned, ForestClassifier, forest_bins, forest_growth
 
 
 def simulated(n_rows=200, n_features=8, n_classes=2, zeros=0.0, gaps=0.0):
@@ -73,7 +73,7 @@ def test_layout_and_threads_change_nothing(monkeypatch, extra_trees, n_classes):
         return model.fit(X, y)
 
     plain = grown(X)
-    monkeypatch.setattr(forest, "_FIRST_NODES", 0)
+    monkeypatch.setattr(forest_growth, "_FIRST_NODES", 0)
     monkeypatch.setattr(forest_bins, "_CHUNK_CELLS", 64)
     for skips_zeros in (False, True):
         monkeypatch.setattr(forest_bins, "_skipping_pays", lambda *_, answer=skips_zeros: answer)

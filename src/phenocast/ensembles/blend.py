@@ -99,12 +99,12 @@ def _stacked(scores: Array, loss: Loss, evenness: float) -> tuple[Array, Array]:
 
     def loss_and_slope(unknowns: Array) -> tuple[float, Array]:
         weights, offset = unknowns[:n_members], unknowns[n_members:]
-        blended = centred @ weights + prior + offset
+        blended = centred @ weights + prior + loss.unit * offset
         errors = loss.gradient(blended)
         uneven, excess = weights - weights.mean(), weights.sum() - 1
         penalty = evenness * uneven @ uneven + 4 * excess**2 + 4 * offset @ offset
         weight_slopes = np.tensordot(errors, centred, 2) + evenness * uneven + 4 * excess
-        slopes = np.concatenate([weight_slopes, errors.sum(axis=0) + 4 * offset])
+        slopes = np.concatenate([weight_slopes, loss.unit * errors.sum(axis=0) + 4 * offset])
         return loss.value(blended) + penalty / 2, slopes
 
     start = np.concatenate([np.full(n_members, 1 / n_members), np.zeros(n_outputs)])
@@ -113,4 +113,4 @@ def _stacked(scores: Array, loss: Loss, evenness: float) -> tuple[Array, Array]:
     weights = np.where(found[:n_members] < _NEGLIGIBLE, 0, found[:n_members])
     if not weights.any():  # no signal: keep a ranking, but one that says almost nothing
         weights = np.full(n_members, _NEGLIGIBLE)
-    return weights, found[n_members:] + prior * (1 - weights.sum())
+    return weights, loss.unit * found[n_members:] + prior * (1 - weights.sum())

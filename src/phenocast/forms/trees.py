@@ -18,6 +18,7 @@ _BLOCK_ROWS = 256
 _BLOCK_CELLS = 1 << 20  # how much of a sparse matrix is made dense at a time
 _PACKED = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("left", np.uint32)], align=True)
 _NEVER_RIGHT = np.array([0, np.nan])  # added to the threshold of an inner node, and of a leaf
+_NONE_SKIPPED = np.empty((0, 0), dtype=np.uint8)
 _u = np.uint64  # an unsigned index spares numba's check for negative ones
 
 
@@ -130,6 +131,18 @@ class Trees(Form):
         sums, votes = self._sums(X, self.starts, [_NO_LIMIT], in_bag, n_threads)
         return sums[0] / np.where(votes > 0, votes, np.nan)[:, None] + self.offset
 
+    def leaves(self, X: Matrix) -> Array:
+        """Rows x trees: the node that each row ends at."""
+        self.check_width(X)
+        numbered = self.flat._replace(value=np.arange(len(self.feature), dtype=float)[:, None])
+        found = np.zeros((self.n_trees, 1, X.shape[0], 1))
+        scratch, votes = _scratch(self.starts), np.zeros(X.shape[0], dtype=np.int64)
+        for first, rows in dense_blocks(X):
+            for tree, sums in enumerate(found):
+                ends, limits = self.starts[tree : tree + 2], np.array([_NO_LIMIT])
+                _descend(rows, first, ends, numbered, limits, _NONE_SKIPPED, *scratch, sums, votes)
+        return found[:, 0, :, 0].T.astype(np.int64)
+
     def total_gain(self, n_inputs: int) -> Array:
         """The gain of all splits on each input."""
         return np.bincount(self.feature + 1, self.gain, minlength=n_inputs + 1)[1:]
@@ -149,19 +162,25 @@ class Trees(Form):
         self.check_width(X)
         sums = np.zeros((len(depths), X.shape[0], len(self.offset)))
         votes = np.zeros(X.shape[0], dtype=np.int64)
-        skipped = np.empty((0, 0), dtype=np.uint8) if in_bag is None else in_bag
+        skipped = _NONE_SKIPPED if in_bag is None else in_bag
         limits = np.asarray(depths, dtype=np.int64)
         largest = int(np.diff(starts).max(initial=0))
         run = max(_BLOCK_ROWS, 4 * largest)  # with small trees the rows stay in cache; with large, the tree
         share = max(-(-X.shape[0] // n_threads), _BLOCK_ROWS)
 
         def score(start: int) -> None:
-            scratch = np.empty(largest, dtype=_PACKED), np.empty((4, _BLOCK_ROWS), dtype=np.uint32)
+            scratch = _scratch(starts)
             for first, rows in dense_blocks(X if share >= X.shape[0] else X[start : start + share], run):
                 _descend(rows, start + first, starts, self.flat, limits, skipped, *scratch, sums, votes)
 
         in_threads(score, range(0, X.shape[0], share), n_threads)
         return sums, votes
+
+
+def _scratch(starts: Array) -> tuple[Array, Array]:
+    return np.empty(np.diff(starts).max(initial=0), dtype=_PACKED), np.empty(
+        (4, _BLOCK_ROWS), dtype=np.uint32
+    )
 
 
 def dense_blocks(X: Matrix, step: int = 2048) -> Iterator[tuple[int, Array]]:

@@ -10,7 +10,7 @@ import numpy as np
 from phenocast._util.arrays import Array
 from phenocast.forms.trees import Nodes, Trees
 from phenocast.models.stages import Stage
-from phenocast.stats.losses import LogLoss
+from phenocast.stats.losses import LogLoss, Loss
 
 _LEARNING_PER_STAGE = 0.4  # rounds x learning rate between two looks at the held-out rows
 PATIENCE = 4  # stages
@@ -40,11 +40,17 @@ class Settings(NamedTuple):
 
 
 class Library:
-    """Dense training rows with class codes, and held-out rows (possibly none) to score at each stage."""
+    """Dense training rows, and held-out rows (possibly none) to score at each stage.
+
+    The libraries know log loss. Any other reaches them as slopes and curvatures, and their raw scores are
+    then departures from its constant, in its units, which single precision can hold.
+    """
 
     def __init__(self, X: Array, y: Array, weight: Array | None, X_held: Array, y_held: Array) -> None:
         self.y, self.weight, self.y_held = y, weight, y_held
-        self.prior = LogLoss.of(y, weight).constant()
+        self.loss = Loss.of(y, weight)
+        self.is_native = isinstance(self.loss, LogLoss)
+        self.prior = self.loss.constant()
         self.n_outputs = len(self.prior)
         self._bin(X, X_held)
 
@@ -55,11 +61,24 @@ class Library:
         raise NotImplementedError
 
     def _priors(self, n_rows: int) -> Array:
-        return np.tile(self.prior, (n_rows, 1))
+        """The raw scores to start from."""
+        return np.tile(self.prior * self.is_native, (n_rows, 1))
+
+    def _scores(self, raw: Array) -> Array:
+        raw = raw.reshape(-1, self.n_outputs).astype(float)
+        return raw if self.is_native else self.prior + self.loss.unit * raw
+
+    def _derivatives(self, raw: Array, _rows: Any = None) -> tuple[Array, Array]:
+        scores, unit = self._scores(raw), self.loss.unit
+        return unit * self.loss.gradient(scores)[:, 0], unit**2 * self.loss.curvature(scores)[:, 0] + 1e-9
+
+    @property
+    def _labels(self) -> Array:
+        return self.y if self.is_native else np.zeros(len(self.y))
 
     def _joined(self, trees: list[Nodes], offset: Array) -> Trees:
         """With several classes, the trees take turns to score one each."""
-        outputs = np.eye(self.n_outputs)
+        outputs = self.loss.unit * np.eye(self.n_outputs)
         widened = [
             tree._replace(value=np.outer(np.where(tree.left < 0, tree.value, 0), outputs[i % self.n_outputs]))
             for i, tree in enumerate(trees)
@@ -75,7 +94,7 @@ class XGBoost(Library):
             return np.clip(values, -1e37, 1e37).astype(np.float32)
 
         self.training = xgboost.QuantileDMatrix(
-            single(X), self.y, weight=self.weight, base_margin=self._priors(len(X)), nthread=1
+            single(X), self._labels, weight=self.weight, base_margin=self._priors(len(X)), nthread=1
         )
         self.held = []
         if len(X_held):
@@ -84,16 +103,16 @@ class XGBoost(Library):
     def stages(self, settings: Settings) -> Iterator[Stage]:
         import xgboost
 
-        shares = np.bincount(self.y) / len(self.y)
         binary = self.n_outputs == 1
+        objective = "binary:logistic" if binary else "multi:softprob"
         params = {
-            "objective": "binary:logistic" if binary else "multi:softprob",
+            "objective": objective if self.is_native else "reg:squarederror",
             "num_class": 0 if binary else self.n_outputs,
             "eta": settings.learning_rate,
             "max_depth": settings.max_depth,
             "max_leaves": settings.max_leaves,
             # XGBoost counts curvature, not rows: this is what that many rows have at the start.
-            "min_child_weight": settings.min_samples_leaf * float((shares * (1 - shares)).mean()),
+            "min_child_weight": settings.min_samples_leaf * self.loss.information(),
             "subsample": settings.subsample,
             "colsample_bytree": settings.max_features,
             "lambda": settings.reg_lambda,
@@ -105,12 +124,10 @@ class XGBoost(Library):
         done = 0
         for end in settings.stage_ends:
             for iteration in range(done, end):
-                booster.update(self.training, iteration)
+                booster.update(self.training, iteration, None if self.is_native else self._derivatives)
             done = end
             scores = booster.predict(self.held[0], output_margin=True) if self.held else np.empty(0)
-            yield Stage(
-                end, scores.reshape(-1, self.n_outputs).astype(float), partial(self._trees, booster, end)
-            )
+            yield Stage(end, self._scores(scores), partial(self._trees, booster, end))
 
     def _trees(self, booster: Any, rounds: int) -> Trees:
         model = json.loads(booster[:rounds].save_raw("json"))["learner"]["gradient_booster"]["model"]
@@ -141,14 +158,17 @@ class LightGBM(Library):
 
         self.X_held = np.ascontiguousarray(X_held)
         priors = self._priors(len(X)).ravel(order="F")
-        self.training = lightgbm.Dataset(X, self.y, weight=self.weight, init_score=priors, params=self._FIXED)
+        self.training = lightgbm.Dataset(
+            X, self._labels, weight=self.weight, init_score=priors, params=self._FIXED
+        )
 
     def stages(self, settings: Settings) -> Iterator[Stage]:
         import lightgbm
 
+        objective = "binary" if self.n_outputs == 1 else "multiclass"
         params = {
             **self._FIXED,
-            "objective": "binary" if self.n_outputs == 1 else "multiclass",
+            "objective": objective if self.is_native else "none",
             "num_class": self.n_outputs,
             "metric": "None",
             "learning_rate": settings.learning_rate,
@@ -168,12 +188,12 @@ class LightGBM(Library):
         for end in settings.stage_ends:
             before = booster.current_iteration()  # a round that finds no split adds no tree
             for _ in range(done, end):
-                booster.update()
+                booster.update(fobj=None if self.is_native else self._derivatives)
             done, grown = end, booster.current_iteration()
             if len(scores) and grown > before:
                 added = booster.predict(self.X_held, before, grown - before, raw_score=True, num_threads=1)
                 scores = scores + added.reshape(scores.shape)
-            yield Stage(end, scores, partial(self._trees, booster, grown))
+            yield Stage(end, self._scores(scores), partial(self._trees, booster, grown))
 
     def _trees(self, booster: Any, rounds: int) -> Trees:
         # Its text format holds each tree as arrays, and is read several times as fast as its nested JSON.
@@ -213,10 +233,13 @@ class ScikitLearn(Library):
     """Its histogram booster cannot pause cheaply, so it stops by itself and gives a single stage."""
 
     def stages(self, settings: Settings) -> Iterator[Stage]:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        held = {"X_val": self.X_held, "y_val": self.y_held} if len(self.y_held) else {}
-        booster = HistGradientBoostingClassifier(
+        y, y_held = (
+            y if self.is_native else (y - self.prior) / self.loss.unit for y in (self.y, self.y_held)
+        )
+        held = {"X_val": self.X_held, "y_val": y_held} if len(y_held) else {}
+        booster = (HistGradientBoostingClassifier if self.is_native else HistGradientBoostingRegressor)(
             learning_rate=settings.learning_rate,
             max_iter=settings.n_estimators,
             max_leaf_nodes=settings.max_leaves,
@@ -229,10 +252,10 @@ class ScikitLearn(Library):
             random_state=settings.seed,
         )
         observed = ~np.isnan(self.X).all(axis=0)  # it cannot bin a column of nothing but gaps
-        booster.fit(np.where(observed, self.X, 0), self.y, self.weight, **held)
+        booster.fit(np.where(observed, self.X, 0), y, self.weight, **held)
         rounds = 1 + int(booster.validation_score_[1:].argmax()) if held else booster.n_iter_
         nodes = [self._nodes(tree.nodes) for trees in booster._predictors[:rounds] for tree in trees]
-        trees = self._joined(nodes, booster._baseline_prediction.ravel())
+        trees = self._joined(nodes, self._scores(booster._baseline_prediction)[0])
         yield Stage(rounds, trees.apply(self.X_held), lambda: trees)
 
     @staticmethod

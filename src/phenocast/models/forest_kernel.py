@@ -1,10 +1,14 @@
-"""Growing classification trees on binned cells. These kernels call each other, so they share a file.
+"""Growing trees on binned cells. These kernels call each other, so they share a file.
 
 For each candidate feature a node fills a histogram, notes the occupied bins in a bit mask, and walks them.
 
 With two classes and whole-number weights, a histogram entry is one integer of three 21-bit fields: rows,
 weight of class 1, weight of class 0. A node lists each row as the same integer with its row number in the
 top field. Otherwise entries count rows and weights go in `tally`. numba compiles `tally is None` away.
+
+Other outcomes use the same integers. Scaled to [0, 1], a number is a row's share in class 1, and the Gini
+impurity of such rows is their squared error. A time to event becomes a number afresh in each node: its
+log-rank score there.
 """
 
 from typing import Any, NamedTuple
@@ -15,9 +19,9 @@ from numba.extending import intrinsic
 
 from phenocast._util.arrays import Array
 from phenocast._util.jit import kernel
-from phenocast.forms.trees import LEAF
+from phenocast.forms.trees import LEAF, Flat
 from phenocast.models.forest_bins import NO_BIN, Cells
-from phenocast.models.forest_memory import FIELD_BITS, GROUP, LEFT_ROW, NODE_ROW, Grown, Rows, Rules, Scratch
+from phenocast.models.forest_memory import FIELD_BITS, GROUP, LEFT_ROW, NODE_ROW, Rows, Rules, Scratch
 
 _FIELD = (1 << FIELD_BITS) - 1
 _CACHED_ROWS = 2048  # a node this small reads whole rows, which then stay in cache for its subtree
@@ -38,6 +42,7 @@ class _Node(NamedTuple):
     purity: float
     perfect: float  # the score of a split that leaves both sides pure; zero if the node is pure
     root_weight: float
+    span: float  # of the numbers that were scaled to [0, 1]
 
 
 class _Split(NamedTuple):
@@ -65,7 +70,9 @@ def _random(state: Any) -> tuple[Any, int]:
 
 
 @_inlined
-def _bag(rows: Rows, rules: Rules, work: Scratch, shift: int, state: Any, in_bag: Array) -> tuple[Any, int]:
+def _bag(
+    rows: Rows, numbers: Any, rules: Rules, work: Scratch, shift: int, state: Any, in_bag: Array
+) -> tuple[Any, int]:
     """Draw a tree's rows. Returns the random state and the sum of their entries."""
     n_items = total = 0
     while n_items == 0:  # again if every drawn row has no weight
@@ -81,7 +88,7 @@ def _bag(rows: Rows, rules: Rules, work: Scratch, shift: int, state: Any, in_bag
             weight = work.weight[row] = draws * rows.weight[row]
             if rules.balance_bags:
                 work.class_weight[label] += weight
-            fields = np.int64(weight) << (FIELD_BITS * label) if shift else 0
+            fields = np.int64(weight) << (FIELD_BITS * label) if shift and numbers is None else 0
             work.entry[row] = 1 << shift | fields
             work.items[0, _u(n_items)] = row << shift | fields
             n_items += weight > 0
@@ -140,7 +147,86 @@ def _described(
         perfect = (0 if rules.entropy else weight) - purity if n_present > 1 else 0.0
     root_weight = root_weight or weight
     return _Node(
-        total, n_rows, weight, scales[0], scales[1], weight_0, weight_1, purity, perfect, root_weight
+        total, n_rows, weight, scales[0], scales[1], weight_0, weight_1, purity, perfect, root_weight, 1.0
+    )
+
+
+@_inlined
+def _list_targets(
+    items: Array, numbers: Any, work: Scratch, means: Array
+) -> tuple[float, float, float, float]:
+    """List a node's numbers, and write its means. Returns its weight and their mean, least and greatest."""
+    targets, n_items = work.targets, len(items)
+    weight = total = 0.0
+    least, greatest = np.inf, -np.inf
+    if len(numbers.time) == 0:
+        for i in range(n_items):
+            row = _u(items[i] >> 2 * FIELD_BITS)
+            target, own = targets[i, 0], targets[i, 1] = numbers.value[row], work.weight[row]
+            weight, total = weight + own, total + own * target
+            least, greatest = min(least, target), max(greatest, target)
+        means[0] = total / weight
+        return weight, total / weight, least, greatest
+    # From the last time back, the weight so far is the weight at risk. A log-rank score is the event less
+    # the hazard up to its time, or, but for a constant, the event plus the hazard after it.
+    first, step = (n_items - 1, -1) if items[0] < items[_u(n_items - 1)] else (0, 1)
+    later_hazard = tied_events = events = exposure = 0.0
+    time = -1.0
+    for place in range(n_items):
+        i = _u(first + step * place)
+        row = _u(items[i] >> 2 * FIELD_BITS)
+        own, event = work.weight[row], numbers.value[row]
+        passed = tied_events * (numbers.time[row] != time)
+        later_hazard += passed / max(weight, 1e-300)
+        tied_events, time = tied_events - passed + own * event, numbers.time[row]
+        target, _ = targets[i, 0], targets[i, 1] = event + later_hazard, own
+        weight, total = weight + own, total + own * target
+        events, exposure = events + own * event, exposure + own * numbers.exposure[row]
+        least, greatest = min(least, target), max(greatest, target)
+    means[0], means[1] = events / weight, exposure / weight
+    return weight, total / weight, least, greatest
+
+
+@_inlined
+def _as_two_classes(
+    items: Array, numbers: Any, work: Scratch, may_split: bool, root_weight: float, means: Array
+) -> _Node:
+    """A node's summary, after rewriting its rows' entries so that each class's weight fills its field.
+
+    Rounding the running sums carries each row's error to the next, so even a million rows lose nothing
+    that matters to their best cut.
+    """
+    weight, mean, least, greatest = _list_targets(items, numbers, work, means)
+    span, total = greatest - least, len(items) << 2 * FIELD_BITS
+    weight_1 = weight * (mean - least) / span
+    weight_0, room = weight - weight_1, _FIELD - 64.0
+    perfect = weight_0 * weight_1 if may_split and least < mean < greatest else 0.0
+    if perfect > 0:
+        scale_0, scale_1 = room / (weight_0 * span), room / (weight_1 * span)
+        sum_0 = sum_1 = 0.5
+        before = 0
+        for i in range(len(items)):
+            target, own, row = work.targets[i, 0], work.targets[i, 1], items[i] >> 2 * FIELD_BITS
+            sum_0 += own * (greatest - target) * scale_0
+            sum_1 += own * (target - least) * scale_1
+            after = min(int(sum_1), _FIELD) << FIELD_BITS | min(int(sum_0), _FIELD)
+            items[i] = row << 2 * FIELD_BITS | after - before
+            work.entry[_u(row)] = 1 << 2 * FIELD_BITS | after - before
+            before = after
+        total += before
+    scale_0, scale_1 = weight_0 / (total & _FIELD), weight_1 / (total >> FIELD_BITS & _FIELD)
+    return _Node(
+        total,
+        len(items),
+        weight,
+        scale_0,
+        scale_1,
+        weight_0,
+        weight_1,
+        0.0,
+        perfect,
+        root_weight or weight,
+        span,
     )
 
 
@@ -405,11 +491,12 @@ def grow(
     cells: Cells,
     columns: Array,
     rows: Rows,
+    numbers: Any,
     rules: Rules,
     seeds: Array,
     work: Scratch,
     tally: Any,
-    out: Grown,
+    out: Flat,
     sizes: Array,
     in_bag: Array,
 ) -> int:
@@ -422,7 +509,7 @@ def grow(
     for tree in range(len(seeds)):
         if root + rules.most_nodes > len(out.left):
             return tree
-        state, total = _bag(rows, rules, work, shift, seeds[tree], in_bag[tree])
+        state, total = _bag(rows, numbers, rules, work, shift, seeds[tree], in_bag[tree])
         for position in range(len(pool)):
             pool[position] = position
         # A waiting node: its number, first item, depth, summed entries, and features known to be constant.
@@ -438,11 +525,15 @@ def grow(
                 _clear_weights(tally, np.int64(NODE_ROW))
                 for i in range(len(items)):
                     tally[NODE_ROW, rows.label[_u(items[i])]] += work.weight[_u(items[i])]
-            node = _described(total, scales, tally, rules, root_weight, out.value[at])
-            root_weight = node.root_weight
+            may_split = (len(items) >= rules.min_split) & (depth < rules.max_depth)
+            if numbers is None:
+                node = _described(total, scales, tally, rules, root_weight, out.value[at])
+            if numbers is not None:
+                node = _as_two_classes(items, numbers, work, may_split, root_weight, out.value[at])
+            total, root_weight = node.total, node.root_weight
             out.feature[at], out.threshold[at], out.left[at], out.missing_left[at] = LEAF, 0, 0, False
             out.cover[at], out.gain[at] = node.weight, 0
-            if (node.perfect <= 0) | (node.n_rows < rules.min_split) | (depth >= rules.max_depth):
+            if (node.perfect <= 0) | (not may_split):
                 continue
 
             n_words = _list_words(items, shift, work.words, work.bits) if is_sparse else 0
@@ -509,6 +600,8 @@ def grow(
                 n_wanted += (n_drawn == n_wanted) & (n_drawn < len(pool)) & (not any_varies)
 
             gain = max(2 * best.score / node.weight if tally is None else best.score, 0.0)
+            if numbers is not None:
+                gain *= node.span**2 / 2
             if best.feature == LEAF or gain < rules.min_decrease * root_weight:
                 continue
             column, n_left = columns[_u(best.feature)], best.left >> shift

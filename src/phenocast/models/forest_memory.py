@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phenocast._util.arrays import Array
+from phenocast.forms.trees import Flat
 from phenocast.models.forest_bins import NO_BIN
 
 FIELD_BITS = 21  # of each field in a packed histogram entry
@@ -34,12 +35,25 @@ class Rows(NamedTuple):
     class_weight: Array
 
 
+class Numbers(NamedTuple):
+    """An outcome that is not classes. A node's values are its means of `value` and of any `exposure`.
+
+    For times to event the rows are in order of time, `value` is 1 for an event, and `exposure` is the
+    cohort's cumulative hazard at that time. Otherwise `time` and `exposure` are empty.
+    """
+
+    value: Array
+    exposure: Array
+    time: Array
+
+
 class Scratch(NamedTuple):
     """One thread's working space."""
 
     draws: Array  # per unit
     weight: Array  # per row, in this tree
     entry: Array  # per row, what it adds to a histogram
+    targets: Array  # per row of the node, its number to split on and its weight
     class_weight: Array  # in this tree
     items: Array  # 2 x rows: the nodes' rows, at even and at odd depths
     words: Array  # the node's rows as bits: which words it has, and their bits
@@ -58,6 +72,7 @@ class Scratch(NamedTuple):
             draws=np.empty(int(rows.unit.max()) + 1, dtype=np.int32),
             weight=np.empty(n_rows),
             entry=np.empty(n_rows, dtype=np.int64),
+            targets=np.empty((n_rows, 2)),
             class_weight=np.empty_like(rows.class_weight),
             items=np.empty((2, n_rows + 1), dtype=np.int64),
             words=np.empty(n_rows // 64 + 1, dtype=np.uint32),
@@ -71,34 +86,24 @@ class Scratch(NamedTuple):
         )
 
 
-class Grown(NamedTuple):
-    """The arrays of `Trees`."""
+def empty_nodes(n_nodes: int, n_outputs: int) -> Flat:
+    return Flat(
+        feature=np.empty(n_nodes, dtype=np.int32),
+        threshold=np.empty(n_nodes),
+        left=np.empty(n_nodes, dtype=np.int32),
+        missing_left=np.empty(n_nodes, dtype=np.bool_),
+        value=np.empty((n_nodes, n_outputs)),
+        cover=np.empty(n_nodes, dtype=np.float32),
+        gain=np.empty(n_nodes, dtype=np.float32),
+    )
 
-    feature: Array
-    threshold: Array
-    left: Array
-    missing_left: Array
-    value: Array
-    cover: Array
-    gain: Array
 
-    @staticmethod
-    def empty(n_nodes: int, n_outputs: int) -> Grown:
-        return Grown(
-            feature=np.empty(n_nodes, dtype=np.int32),
-            threshold=np.empty(n_nodes),
-            left=np.empty(n_nodes, dtype=np.int32),
-            missing_left=np.empty(n_nodes, dtype=np.bool_),
-            value=np.empty((n_nodes, n_outputs)),
-            cover=np.empty(n_nodes, dtype=np.float32),
-            gain=np.empty(n_nodes, dtype=np.float32),
-        )
+def nodes_between(nodes: Flat, start: int, stop: int | None) -> Flat:
+    return Flat(*(field[start:stop] for field in nodes))
 
-    def part(self, start: int, stop: int | None) -> Grown:
-        return Grown(*(field[start:stop] for field in self))
 
-    def resized(self, n_kept: int, n_nodes: int) -> Grown:
-        new = Grown.empty(n_nodes, self.value.shape[1])
-        for target, source in zip(new, self, strict=True):
-            target[:n_kept] = source[:n_kept]
-        return new
+def resized(nodes: Flat, n_kept: int, n_nodes: int) -> Flat:
+    new = empty_nodes(n_nodes, nodes.value.shape[1])
+    for target, source in zip(new, nodes, strict=True):
+        target[:n_kept] = source[:n_kept]
+    return new

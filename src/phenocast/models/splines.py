@@ -1,4 +1,4 @@
-"""Additive logistic regression: a penalised linear spline per number, and a shrunken effect per level."""
+"""Additive models: a penalised linear spline per number, and a shrunken effect per level."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,20 +9,43 @@ from scipy import optimize, sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.parameters import Natural, Positive, parameters
-from phenocast.base import Classifier
+from phenocast.base import Classifier, Learner, Regressor, SurvivalEstimator
+from phenocast.data.outcome import strata
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.curves import Curve, Curves
-from phenocast.forms.linear import Linear, Link
+from phenocast.forms.linear import Linear
 from phenocast.models.spline_terms import term
 from phenocast.models.stages import Stage
-from phenocast.stats.losses import LogLoss
+from phenocast.stats.losses import Loss
 
 _STRENGTHS = np.logspace(3.5, -1, 10)
 _MOST_ROWS = 200_000  # beyond this, more rows hardly move so few coefficients
 
 
 @parameters
-class SplineClassifier(Classifier):
+class _Splines(Learner):
+    patience: ClassVar[int] = 1
+    categorical: tuple[Natural, ...] = ()
+    strength: Positive = 10.0
+
+    def fit(self, X: Matrix, y: Array) -> Self:
+        X, y = self._training_data(X, y)
+        solver = _Solver(dense(X), y, self.categorical)
+        solver.advance(self.strength)
+        self.form_ = chain(solver.form(), solver.loss.link)
+        return self
+
+    def stages(self, X: Matrix, y: Array, X_held: Matrix, y_held: Array) -> Iterator[Stage]:
+        """The model under ever lighter penalties, with its scores for the held-out rows."""
+        solver = _Solver(dense(X), y, self.categorical)
+        for strength in _STRENGTHS:
+            solver.advance(strength)
+            form = solver.form()
+            yield Stage(strength, form.apply(X_held), partial(chain, form))
+
+
+@parameters
+class SplineClassifier(Classifier, _Splines):
     """A sum of one function per column, on the log-odds scale. Columns need no preparation.
 
     Numbers get broken lines through their quantiles, shrunk towards straight lines and level beyond the
@@ -36,24 +59,27 @@ class SplineClassifier(Classifier):
         One over the prior variance of a slope per standard deviation. `FoldAverage` chooses it.
     """
 
-    patience: ClassVar[int] = 1
-    categorical: tuple[Natural, ...] = ()
-    strength: Positive = 10.0
 
-    def fit(self, X: Matrix, y: Array) -> Self:
-        X, y = self._training_data(X, y)
-        solver = _Solver(dense(X), y, self.categorical)
-        solver.advance(self.strength)
-        self.form_ = chain(solver.form(), Link())
-        return self
+@parameters
+class SplineRegressor(Regressor, _Splines):
+    """`SplineClassifier` for a continuous outcome, by least squares.
 
-    def stages(self, X: Matrix, y: Array, X_held: Matrix, y_held: Array) -> Iterator[Stage]:
-        """The model under ever lighter penalties, with its scores for the held-out rows."""
-        solver = _Solver(dense(X), y, self.categorical)
-        for strength in _STRENGTHS:
-            solver.advance(strength)
-            form = solver.form()
-            yield Stage(strength, form.apply(X_held), partial(chain, form))
+    Parameters
+    ----------
+    categorical, strength
+        As in `SplineClassifier`.
+    """
+
+
+@parameters
+class SplineCox(SurvivalEstimator, _Splines):
+    """`SplineClassifier` for a time to event: the functions add up to a log hazard ratio.
+
+    Parameters
+    ----------
+    categorical, strength
+        As in `SplineClassifier`.
+    """
 
 
 class _Solver:
@@ -84,20 +110,21 @@ class _Solver:
         ]
         self.shapes = sparse.block_diag(blocks, format="csr")
         self.variances = np.concatenate([each.variances for each in terms])
-        self.loss = LogLoss.of(y)
-        self.intercept = self.loss.constant()
+        self.loss = Loss.of(y)
+        self.intercept = self.loss.constant() / self.loss.unit
         self.coefficients = np.zeros((len(self.variances), len(self.intercept)))
 
     def advance(self, strength: float) -> None:
         # In these units the loss is close to a round bowl.
         curvature = self.loss.curvature(self._scores(self.intercept, self.coefficients)).sum(axis=0).mean()
+        curvature *= self.loss.unit**2
         scale = 1 / np.sqrt(np.r_[curvature + 1, curvature * self.variances + strength])[:, None]
         shapes_t, basis_t = self.shapes.T, self.basis.T
 
         def loss_and_slope(flat: Array) -> tuple[float, Array]:
             unknowns = flat.reshape(len(scale), -1) * scale
             scores = self._scores(unknowns[0], unknowns[1:])
-            errors = self.loss.gradient(scores)
+            errors = self.loss.unit * self.loss.gradient(scores)
             total, pull = errors.sum(axis=0), strength * unknowns[1:]
             slopes = shapes_t @ (basis_t @ errors - self.shares[:, None] * total) + pull
             loss = self.loss.value(scores) + (pull * unknowns[1:]).sum() / 2
@@ -111,11 +138,11 @@ class _Solver:
 
     def _scores(self, intercept: Array, coefficients: Array) -> Array:
         values = self.shapes @ coefficients
-        return self.basis @ values + (intercept - self.shares @ values)
+        return self.loss.unit * (self.basis @ values + (intercept - self.shares @ values))
 
     def form(self) -> Chain:
         """Each column's function, centred on the training rows, and their sum."""
-        values = self.shapes @ self.coefficients
+        values = self.loss.unit * (self.shapes @ self.coefficients)
         means = np.add.reduceat(self.shares[:, None] * values, self.starts[:-1])
         values = values - np.repeat(means, np.diff(self.starts), axis=0)
         curves = [
@@ -124,12 +151,15 @@ class _Solver:
             for effects in values[self.starts[column] : self.starts[column + 1]].T
         ]
         adding = np.tile(np.eye(len(self.intercept)), (len(self.knots), 1))
-        return chain(Curves.of(curves), Linear(adding, self.intercept, np.zeros(len(curves))))
+        return chain(
+            Curves.of(curves), Linear(adding, self.loss.unit * self.intercept, np.zeros(len(curves)))
+        )
 
 
 def _thinned(X: Array, y: Array) -> tuple[Array, Array]:
-    """Evenly spaced rows of each class, so that the classes keep their shares."""
+    """Evenly spaced rows of each stratum, so that the strata keep their shares."""
     step = len(y) / _MOST_ROWS
-    by_class = (np.flatnonzero(y == code) for code in range(y.max() + 1))
+    kinds = strata(y)
+    by_class = (np.flatnonzero(kinds == code) for code in np.unique(kinds))
     kept = np.concatenate([rows[np.arange(0, len(rows), step).astype(int)] for rows in by_class])
     return X[kept], y[kept]

@@ -17,6 +17,7 @@ from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
 
 Effort = Literal["quick", "standard", "paper"]
+EVERY_OUTCOME: tuple[OutcomeKind, ...] = tuple(KIND_NAMES)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Plan:
     outcome: OutcomeSpec = field(default_factory=OutcomeSpec)
     effort: Effort = "standard"
     seed: int = 0
+
+    def by_outcome[T](self, classes: T, continuous: T, time: T) -> T:
+        """Whichever suits the kind of outcome."""
+        return {"continuous": continuous, "time": time}.get(self.outcome.kind, classes)
 
     def prepare(self, abundance: Sequence[Any], clinical: Sequence[Any] | None = None) -> list[Any]:
         """The steps for the blocks that the table has. Clinical columns default to encoded and filled."""

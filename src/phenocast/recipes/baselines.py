@@ -1,13 +1,14 @@
-"""The field's baselines: an untuned forest, and penalised logistic regression."""
+"""The field's baselines: an untuned forest, and penalised logistic, linear or Cox regression."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from phenocast.models.forest import ForestClassifier
-from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.forest import ForestClassifier, ForestRegressor
+from phenocast.models.linear import LinearCox, LinearRegressor, LogisticClassifier
+from phenocast.models.survival_forest import SurvivalForest
 from phenocast.pipeline import Pipeline
-from phenocast.recipes.base import Plan, Recipe
+from phenocast.recipes.base import EVERY_OUTCOME, Plan, Recipe
 from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.composition import Closure, Log, TaxonFilter
 
@@ -15,25 +16,37 @@ from phenocast.steps.composition import Closure, Log, TaxonFilter
 class Forest(Recipe):
     name = "forest"
     summary = "An untuned random forest on proportions or raw values."
-    outcomes = ("binary", "multiclass")
+    outcomes = EVERY_OUTCOME
 
     trees: int = Field(500, ge=10, description="number of trees")
 
     def build(self, plan: Plan) -> Pipeline:
         steps = plan.prepare([Closure()], [OneHot(plan.schema.categorical)])
-        return Pipeline([*steps, ForestClassifier(self.trees, oob_score=True, random_state=plan.seed)])
+        forest: Any = plan.by_outcome(ForestClassifier, ForestRegressor, SurvivalForest)
+        settings = {"min_samples_leaf": _leaf(plan), "oob_score": True, "random_state": plan.seed}
+        return Pipeline([*steps, forest(self.trees, **settings)])
 
     def describe(self, plan: Plan) -> str:
         values = "proportions" if plan.schema.features else "raw values, with categories as indicators"
+        forest = plan.by_outcome("random forest", "regression forest", "survival forest (log-rank splits)")
+        leaves = f" with at least {_leaf(plan)} samples in a leaf" * (_leaf(plan) > 1)
         return (
-            f"An untuned random forest of {self.trees} trees was fitted on {values}, resampling by subject."
+            f"An untuned {forest} of {self.trees} trees{leaves} was fitted on {values}, "
+            "resampling by subject."
         )
+
+
+def _leaf(plan: Plan) -> int:
+    """A number never makes a node pure, so its trees need a limit, and one that bounds their memory."""
+    return plan.by_outcome(
+        1, max(3, plan.n_rows // 2000), max(5, round(plan.n_rows**0.5 / 3), plan.n_rows // 2000)
+    )
 
 
 class Ridge(Recipe):
     name = "ridge"
-    summary = "Ridge logistic regression on standardised log proportions or values."
-    outcomes = ("binary", "multiclass")
+    summary = "Ridge logistic, linear or Cox regression on standardised log proportions or values."
+    outcomes = EVERY_OUTCOME
     penalty: ClassVar[Literal["l1", "l2"]] = "l2"
 
     strength: float | None = Field(
@@ -48,7 +61,8 @@ class Ridge(Recipe):
             [Closure(), TaxonFilter(self.min_prevalence), Log(), Standardise(damping=0.3)],
             [OneHot(plan.schema.categorical), MedianImputer(), Standardise()],
         )
-        return Pipeline([*steps, LogisticClassifier(self.penalty, self.strength, random_state=plan.seed)])
+        linear: Any = plan.by_outcome(LogisticClassifier, LinearRegressor, LinearCox)
+        return Pipeline([*steps, linear(self.penalty, self.strength, random_state=plan.seed)])
 
     def describe(self, plan: Plan) -> str:
         taxa = (
@@ -56,13 +70,14 @@ class Ridge(Recipe):
         )
         values = taxa if plan.schema.features else "median-imputed values, with categories as indicators"
         strength = f"{self.strength:g}" if self.strength else "chosen by five-fold inner cross-validation"
+        model = plan.by_outcome("Logistic", "Linear", "Cox")
         return (
-            f"Logistic regression with a {self.name} penalty ({strength}) was fitted on {values}, "
+            f"{model} regression with a {self.name} penalty ({strength}) was fitted on {values}, "
             "standardised."
         )
 
 
 class Lasso(Ridge):
     name = "lasso"
-    summary = "Lasso logistic regression on standardised log proportions or values."
+    summary = "Lasso logistic, linear or Cox regression on standardised log proportions or values."
     penalty = "l1"

@@ -11,6 +11,7 @@ from phenocast.forms.columns import Take
 from phenocast.forms.compose import Beside
 from phenocast.forms.curves import Curve, Curves
 from phenocast.stats import splits
+from phenocast.stats.losses import Loss
 
 _FEW_LEVELS = 8  # so few that their order alone gives no row's outcome away
 
@@ -20,7 +21,8 @@ class OutcomeRates(Step):
     """Replace each level of a category by its rate of each class. Numbers come first, and missing is a level.
 
     For columns with many levels, `fit_transform` gives each training row the rates among other subjects, or
-    the next model would read the row's own outcome in them.
+    the next model would read the row's own outcome in them. For floats and times to event, a rate is the
+    mean residual.
 
     Parameters
     ----------
@@ -40,8 +42,11 @@ class OutcomeRates(Step):
         return self
 
     def fit_transform(self, X: Matrix, y: Array, groups: Array | None = None) -> Array:
-        X, y = self._training_classes(X, y)
-        X, outcomes = dense(X), compact(np.eye(y.max() + 1)[y])
+        if y is not None and (y := np.asarray(y)).dtype.kind in "fV":
+            X, outcomes = dense(self._training_matrix(X)), Loss.of(y).residuals()
+        else:
+            X, y = self._training_classes(X, y)
+            X, outcomes = dense(X), compact(np.eye(y.max() + 1)[y])
         overall = outcomes.mean(axis=0)
         numbers = Take(np.setdiff1d(np.arange(X.shape[1]), np.array(self.categorical, dtype=np.intp)))
         folds = splits.subject_folds(y, groups, 5, self.random_state) if self.categorical else []

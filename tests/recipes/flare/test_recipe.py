@@ -9,7 +9,7 @@ import phenocast
 from phenocast.data.schema import Column, Schema
 from phenocast.ensembles import UndersampledClassifier
 from phenocast.models.forest import ForestClassifier
-from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.linear import LogisticClassifier
 from phenocast.recipes.base import Plan
 from phenocast.recipes.flare.recipe import FlareDemographic, FlareForest
 from phenocast.records import build_visits

@@ -9,7 +9,7 @@ import numpy as np
 
 from phenocast.models.boosted import BoostedClassifier
 from phenocast.models.forest import ForestClassifier
-from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.linear import LogisticClassifier
 from phenocast.models.network import NetworkClassifier
 from phenocast.recipes.base import Plan
 from phenocast.search import Categorical, Dimension, Integer, Real

@@ -9,7 +9,7 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.schema import Schema
 from phenocast.ensembles.undersampled import UndersampledClassifier
 from phenocast.models.forest import ForestClassifier
-from phenocast.models.logistic import LogisticClassifier
+from phenocast.models.linear import LogisticClassifier
 from phenocast.pipeline import Pipeline
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.flare import exhibits
