@@ -26,7 +26,7 @@ _SURE_TAXON = re.compile(
     r"|.*mOTU.*|.*PWY.*|UniRef\d+_.*|K\d{5}(:.*)?",
     re.S,
 )
-_NUMBERED = re.compile(r"(z?otu|asv|sv|esv|seq|denovo|taxon|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I)
+_NUMBERED = re.compile(r"(z?otu|asv|sv|esv|seq|denovo|taxon|phylo|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I)
 _LINEAGE_START = re.compile(r"\w{1,3}__|[dk]:|[A-Z][a-z]+(\(\d+\))?(;|\|[A-Z])")
 _LATIN = re.compile(r".*(aceae|ales|bacter|bacterium|coccus|bacillus|monas|ella|oides|spira|vibrio|idium)\b")
 
@@ -35,7 +35,17 @@ def is_taxon(name: str, surely: bool = False) -> bool:
     """Whether a name reads as a feature. Without `surely`, names that merely look Latin count too."""
     if _NUMBERED.fullmatch(name) or _SURE_TAXON.fullmatch(name):
         return True
-    return not surely and bool(_LATIN_BINOMIAL.match(name) or _LATIN.match(name.replace("_", " ")))
+    return not surely and is_latin(name)
+
+
+def is_latin(name: str) -> bool:
+    return bool(_LATIN_BINOMIAL.match(name) or _LATIN.match(name.replace("_", " ")))
+
+
+@lru_cache(maxsize=1 << 16)
+def is_unnamed(level: str) -> bool:
+    """Whether a level only says that it has no name, as "uncultured" does."""
+    return bool(_NO_NAME.fullmatch(level))
 
 
 def share_of_taxa(names: Sequence[str], surely: bool = False) -> float:
@@ -50,6 +60,11 @@ def is_numbered(name: str) -> bool:
 
 def parts_of(name: str) -> list[tuple[int | None, str]]:
     """Each level's rank, where a prefix gives it, and its bare name, "" if it names nothing."""
+    return [(rank, "" if is_unnamed(level) else level) for rank, level in raw_parts(name)]
+
+
+def raw_parts(name: str) -> list[tuple[int | None, str]]:
+    """Each level's rank, where a prefix gives it, and what follows the prefix."""
     return [_part(part) for part in _SEPARATOR.split(name.strip('"; '))]
 
 
@@ -59,7 +74,7 @@ def _part(part: str) -> tuple[int | None, str]:
     assert found is not None
     name = " ".join(found["name"].strip('_"').split())
     rank = _RANK_LETTERS.get(found["letter"], len(RANKS)) if found["letter"] else None
-    return rank, "" if _NO_NAME.fullmatch(name) else name
+    return rank, name
 
 
 @lru_cache(maxsize=1 << 16)

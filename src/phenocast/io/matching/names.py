@@ -1,51 +1,31 @@
 """Which of a model's features each feature of a new table is."""
 
-import hashlib
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from phenocast._util.arrays import Array
-from phenocast._util.keys import name_key
-from phenocast.io.lineages import GENUS, is_numbered, parts_of, up_to
+from phenocast.io.lineages import GENUS, is_numbered
+from phenocast.io.taxa.own_map import TaxonMap
+from phenocast.io.taxa.resolver import Taxon, former_genus, placed, resolve, taxon_key
 
 UNKNOWN = -1
+_NO_MAP = TaxonMap()
 
-_SEQUENCE = re.compile("[ACGTUNacgtun]{30,}")
-_HASH = re.compile("[0-9a-f]{32}")
-_RENAMED_PHYLA = {
-    "bacillota": "firmicutes",
-    "bacteroidota": "bacteroidetes",
-    "pseudomonadota": "proteobacteria",
-    "actinomycetota": "actinobacteria",
-    "actinobacteriota": "actinobacteria",
-    "fusobacteriota": "fusobacteria",
-    "verrucomicrobiota": "verrucomicrobia",
-    "mycoplasmatota": "tenericutes",
-    "spirochaetota": "spirochaetes",
-    "synergistota": "synergistetes",
-    "lentisphaerota": "lentisphaerae",
-    "cyanobacteriota": "cyanobacteria",
-    "chloroflexota": "chloroflexi",
-    "planctomycetota": "planctomycetes",
-    "acidobacteriota": "acidobacteria",
-    "chlamydiota": "chlamydiae",
-    "deferribacterota": "deferribacteres",
-    "deinococcota": "deinococcusthermus",
-    "elusimicrobiota": "elusimicrobia",
-    "fibrobacterota": "fibrobacteres",
-    "gemmatimonadota": "gemmatimonadetes",
-    "nitrospirota": "nitrospirae",
-    "campylobacterota": "epsilonbacteraeota",
-    "methanobacteriota": "euryarchaeota",
-}
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """For each new feature, the position of the model's feature that it counts towards, and why."""
+
+    places: Array  # UNKNOWN if there is none
+    reasons: list[str]
 
 
 def feature_key(name: str) -> str:
-    """What all spellings of one feature share: its last known level, or the hash of its sequence."""
-    return _levels(name)[-1]
+    """What all spellings and former names of one feature share."""
+    return resolve(name).key
 
 
 def is_other_clustering(model: dict[str, str], new: dict[str, str]) -> bool:
@@ -58,60 +38,98 @@ def is_other_clustering(model: dict[str, str], new: dict[str, str]) -> bool:
 def destinations(
     features: Sequence[str], lineages: Sequence[str], known: Sequence[str], known_lineages: Sequence[str]
 ) -> Array:
-    """For each new feature, the position of the model's feature that it is or belongs to, or UNKNOWN.
+    """For each new feature, the position of the model's feature that it is or belongs to, or UNKNOWN."""
+    return matches(features, lineages, known, known_lineages).places
 
+
+def matches(
+    features: Sequence[str],
+    lineages: Sequence[str],
+    known: Sequence[str],
+    known_lineages: Sequence[str],
+    own_map: TaxonMap = _NO_MAP,
+    nested: bool = False,
+) -> Matches:
+    """Match by name, then by taxon, then by the taxon that holds a feature at the model's finest rank.
+
+    With `nested`, each known taxon stands for whatever it holds beyond the known taxa below it.
     A feature's place does not depend on the other features, so a sample fares the same in any file.
     """
     by_id = {name: position for position, name in enumerate(known)}
     places = np.array([by_id.get(name, UNKNOWN) for name in features], dtype=np.int64)
+    reasons = ["same name" if place != UNKNOWN else "unknown" for place in places]
     if (places != UNKNOWN).all():
-        return places
-    paths = [_levels(name) for name in known]
-    by_path, by_last = _unique("|".join(path) for path in paths), _unique(path[-1] for path in paths)
-    deepest = max((lineage.count(";") for lineage in known_lineages if lineage), default=GENUS)
-
-    def by_name(name: str) -> int:
-        path = _levels(name)
-        return by_path.get("|".join(path), by_last.get(path[-1], UNKNOWN))
-
+        return Matches(places, reasons)
+    index = _Index([own_map.renamed(name) for name in known], [*map(own_map.relined, known_lineages)], nested)
     for position in np.flatnonzero(places == UNKNOWN).tolist():
-        place = by_name(features[position])
+        name, lineage = own_map.renamed(features[position]), own_map.relined(lineages[position])
+        place, reason = index.find(placed(name, lineage))
+        if place != UNKNOWN and (name, lineage, index.names[place]) != (
+            features[position],
+            lineages[position],
+            known[place],
+        ):
+            reason = "taxon map"
+        places[position], reasons[position] = place, reason
+    return Matches(places, reasons)
+
+
+class _Index:
+    """A model's features, by the taxa that they are."""
+
+    def __init__(self, names: list[str], lineages: list[str], nested: bool) -> None:
+        self.names, self.nested = names, nested
+        self.taxa = [resolve(name) for name in names]
+        self.depth = max((lineage.count(";") for lineage in lineages if lineage), default=GENUS)
+        self.by_key = _positions(taxon.key for taxon in self.taxa)
+        self.parts = _positions(taxon_key(taxon.levels[-1]) if taxon.levels else "" for taxon in self.taxa)
+
+    def find(self, taxon: Taxon) -> tuple[int, str]:
+        if same := self.by_key.get(taxon.key):
+            place = self._closest(taxon, same)
+            ours = self.taxa[place].given[-1:]
+            is_renamed = ours and taxon.given and taxon_key(ours[0]) != taxon_key(taxon.given[-1])
+            return place, "renamed" if is_renamed else "other spelling"
+        if not taxon.levels:
+            return UNKNOWN, "unknown"
         # An OTU, or a species given to a model of genera, counts towards the taxon that holds it.
-        if place == UNKNOWN and (lineage := up_to(lineages[position], deepest)):
-            place = by_name(lineage)
-        places[position] = place
-    return places
+        current = [level for level in taxon.levels[: self.depth + 1] if level]
+        given = placed("", ";".join(taxon.given[: self.depth + 1])).key
+        holders = [taxon_key(level) for level in (current[::-1] if self.nested else current[-1:])]
+        if not self.nested:
+            is_own_group = given in self.by_key and not self.taxa[self.by_key[given][0]].is_whole
+            former = former_genus(taxon) if self.depth == GENUS else ""
+            holders = [given] if is_own_group else [*holders, given, taxon_key(former)]
+        for holder in filter(None, holders):
+            if same := self.by_key.get(holder):
+                return self._closest(taxon, same), "part of it"
+        if taxon.is_whole and len(parts := self.parts.get(taxon.key, ())) == 1:
+            return parts[0], "holds it"  # a species, where the model has its only mOTU
+        return UNKNOWN, "unknown"
+
+    def _closest(self, taxon: Taxon, namesakes: list[int]) -> int:
+        """Of the model's features of one name, the one whose lineage is spelled most alike."""
+        if len(namesakes) == 1:
+            return namesakes[0]
+        ours = set(map(taxon_key, taxon.given))
+        return min(namesakes, key=lambda place: len(ours ^ set(map(taxon_key, self.taxa[place].given))))
 
 
-def _levels(name: str) -> list[str]:
-    if _SEQUENCE.fullmatch(name):  # QIIME 2 names a sequence by its MD5
-        return [hashlib.md5(name.upper().encode(), usedforsecurity=False).hexdigest()]
-    if _HASH.fullmatch(name):
-        return [name]
-    if "PWY" in name or name.startswith("UniRef"):  # HUMAnN may follow an id with its description
-        return [name_key(re.sub(":[^|]*", "", name))]
-    keys: list[str] = []
-    for rank, level in parts_of(name):
-        key = name_key(level)
-        if keys and level[:1].islower() and rank in (None, GENUS + 1) and not level[-1].isdigit():
-            key = keys[-1] + key  # a species given by its epithet alone
-        if key:
-            keys.append(_RENAMED_PHYLA.get(key, key))
-    return keys or [name_key(name)]
-
-
-def _unique(keys: Iterable[str]) -> dict[str, int]:
-    ordered = list(keys)
-    counts = Counter(ordered)
-    return {key: position for position, key in enumerate(ordered) if counts[key] == 1}
+def _positions(keys: Iterable[str]) -> dict[str, list[int]]:
+    positions = defaultdict(list)
+    for position, key in enumerate(keys):
+        positions[key].append(position)
+    return dict(positions)
 
 
 def _disagree(first: str, second: str) -> bool:
-    """Whether lineages differ at the deepest rank down to genus that both give."""
-    pairs = [
-        pair for pair in zip(first.split(";")[: GENUS + 1], second.split(";"), strict=False) if all(pair)
-    ]
-    if not pairs:
-        return False
-    ours, theirs = map(feature_key, pairs[-1])
-    return ours not in theirs and theirs not in ours  # "Escherichia" is "Escherichia-Shigella"
+    """Whether lineages differ at the deepest rank down to genus that both give, under any of its names."""
+    taxa = placed("", first), placed("", second)
+    for ours, theirs in ((taxa[0].given, taxa[1].given), (taxa[0].levels, taxa[1].levels)):
+        pairs = [pair for pair in zip(ours[: GENUS + 1], theirs, strict=False) if all(pair)]
+        if not pairs:
+            return False
+        one, other = (taxon_key(name).casefold() for name in pairs[-1])
+        if one in other or other in one:  # "Escherichia" is "Escherichia-Shigella"
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""One taxon is one taxon, whatever its spelling."""
