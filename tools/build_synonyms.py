@@ -61,6 +61,14 @@ ISOLATES = {
     "Segatella hominis": ["Prevotella sp. AM42-24"],
     "Streptococcus australis": ["Streptococcus sp. A12"],
 }
+# Names that NCBI or GTDB used only between the snapshots.
+PASSING = {
+    "Clostridioides difficile": ["Peptoclostridium difficile"],
+    "Eubacterium siraeum": ["Ruminiclostridium siraeum"],
+    "Mediterraneibacter gnavus": ["Faecalicatena gnavus"],
+    "Ruminococcus lactaris": ["Faecalicatena lactaris"],
+    "Ruminococcus torques": ["Faecalicatena torques"],
+}
 
 
 @dataclass
@@ -258,8 +266,8 @@ def main(sources: Path) -> None:
     new, *olds = map(from_wheel, wheels)
     oldest, synonyms = from_debian(next(sources.glob("emboss-data_*.deb")))
     ids = ncbi_names(new, [*olds, oldest], synonyms)
-    for species, isolates in ISOLATES.items():
-        ids |= {entry_key(SPECIES, name): ids[entry_key(SPECIES, species)] for name in isolates}
+    for species, others in (*ISOLATES.items(), *PASSING.items()):
+        ids |= {entry_key(SPECIES, name): ids[entry_key(SPECIES, species)] for name in others}
     moved, holders = gtdb_names(gtdb_bins(next(sources.glob("metaphlan-*.whl"))), new, ids)
     names = {key: taxon for key, taxon in (ids | moved).items() if is_needed(key, taxon, new)}
 
