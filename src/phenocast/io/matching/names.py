@@ -87,8 +87,8 @@ class _Index:
     def find(self, taxon: Taxon) -> tuple[int, str]:
         if same := self.by_key.get(taxon.key):
             place = self._closest(taxon, same)
-            ours = self.taxa[place].given[-1:]
-            is_renamed = ours and taxon.given and taxon_key(ours[0]) != taxon_key(taxon.given[-1])
+            ours, theirs = ("".join(one.given[-1:]) for one in (self.taxa[place], taxon))
+            is_renamed = taxon_key(ours) != taxon_key(theirs) and ours and theirs
             return place, "renamed" if is_renamed else "other spelling"
         if not taxon.levels:
             return UNKNOWN, "unknown"

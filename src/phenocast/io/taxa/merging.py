@@ -27,7 +27,7 @@ def one_spelling(counts: Counts, lineages: Sequence[str]) -> tuple[Counts, list[
     if not len(merged):
         return counts, list(lineages), []
     fullest = list(lineages)
-    for position in merged:
+    for position in merged.tolist():
         fullest[first[position]] = max(fullest[first[position]], lineages[position], key=len)
     kept = np.unique(first)
     # Spellings from several databases bring several trees, which would split every clade.
