@@ -103,7 +103,7 @@ class _Index:
         for holder in filter(None, holders):
             if same := self.by_key.get(holder):
                 return self._closest(taxon, same), "part of it"
-        if taxon.is_whole and len(parts := self.parts.get(taxon.key, ())) == 1:
+        if taxon.is_whole and len(parts := self.parts.get(taxon.key, [])) == 1:
             return parts[0], "holds it"  # a species, where the model has its only mOTU
         return UNKNOWN, "unknown"
 
