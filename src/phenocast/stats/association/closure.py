@@ -29,7 +29,9 @@ def correction(levels: Levels, design: Design, depth: Array | None) -> Correctio
     """`depth` is each row's log2 reads. With too few common taxa, shares are left as they are."""
     carriers, _ = levels.carriers()
     commonest = np.argsort(-carriers, kind="stable")[:_MOST_REFERENCES]
-    logs = where_present(levels.values(commonest[carriers[commonest] >= _REFERENCE_PREVALENCE * len(design.y)]))
+    logs = where_present(
+        levels.values(commonest[carriers[commonest] >= _REFERENCE_PREVALENCE * len(design.y)])
+    )
     first = design.test(logs, is_guarded=False)
     shift, is_known = np.zeros(len(design.y)), ~np.isnan(first.se)
     if is_known.sum() < FEWEST_REFERENCES:
