@@ -2,6 +2,9 @@ from .boosted import BoostedClassifier as BoostedClassifier
 from .boosted import BoostedCox as BoostedCox
 from .boosted import BoostedRegressor as BoostedRegressor
 from .convolution import ConvolutionalClassifier as ConvolutionalClassifier
+from .equations import CoxEquation as CoxEquation
+from .equations import LinearEquation as LinearEquation
+from .equations import LogisticEquation as LogisticEquation
 from .forest import ForestClassifier as ForestClassifier
 from .forest import ForestRegressor as ForestRegressor
 from .forest_bins import Binned as Binned

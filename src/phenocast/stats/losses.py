@@ -80,6 +80,10 @@ class Loss(ABC):
         weighted = design * np.sqrt(np.maximum(self.curvature(scores), 1e-6 * self.weights[:, None]))
         return weighted.T @ weighted
 
+    def pulls(self, scores: Array, design: Array) -> Array:
+        """Rows x coefficients: each row's part in the gradient of such a model, for robust variances."""
+        return self.gradient(scores) * design
+
 
 class LogLoss(Loss):
     """Log-odds in one column for two classes, else a score per class. Targets are each class's share."""
@@ -234,3 +238,13 @@ class CoxLoss(Loss):
         weighted = design * np.sqrt(np.maximum(self.expected(scores), 0))[:, None]
         means = sets.at_risk(design * risks[:, None]) * (np.sqrt(sets.weight) / totals)[:, None]
         return weighted.T @ weighted - means.T @ means
+
+    def pulls(self, scores: Array, design: Array) -> Array:
+        """Minus the score residuals, in which a row is measured from the means of its risk sets."""
+        sets, (_, risks, totals) = self._sets, self._risks(scores)
+        means = sets.at_risk(design * risks[:, None]) / totals[:, None]
+        accrued = np.column_stack([sets.accrued(mean * sets.weight / totals) for mean in means.T])
+        pulls = self.gradient(scores) * design - risks[:, None] * accrued
+        among_ties = _sums(sets.time, means, len(sets.times)) / np.bincount(sets.time)[:, None]
+        pulls[sets.events] += self.weights[sets.events, None] * among_ties[sets.time]
+        return pulls

@@ -1,6 +1,6 @@
 """Penalised linear models under any loss with one output. Each penalty starts from the last solution."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import optimize
@@ -34,7 +34,8 @@ class Newton:
     def intercept(self) -> float:
         return self.loss.unit * self.coefficients[0]
 
-    def advance(self, strength: float) -> None:
+    def advance(self, strength: Any) -> None:
+        """A ridge also takes a strength for each slope."""
         current, step = self.coefficients, self._lasso_step if self.power == 1 else self._ridge_step
         scores = self.design @ current[:, None]
         value = self._value(scores, current, strength)
@@ -51,7 +52,7 @@ class Newton:
 
     def _value(self, scores: Array, coefficients: Array, strength: float) -> float:
         return (
-            self.loss.value(scores) + strength * (np.abs(coefficients[1:]) ** self.power).sum() / self.power
+            self.loss.value(scores) + np.sum(strength * np.abs(coefficients[1:]) ** self.power) / self.power
         )
 
     def _ridge_step(self, scores: Array, gradient: Array, strength: float) -> Array:
