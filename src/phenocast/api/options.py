@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from phenocast import io
 from phenocast._util.errors import InputError
 from phenocast._util.versions import versions
+from phenocast._util.yaml_files import load_yaml
 from phenocast.io.options import Names, Options
 
 log = logging.getLogger("phenocast")
@@ -86,8 +87,8 @@ _ConfigLoader.add_constructor("tag:yaml.org,2002:bool", lambda loader, node: nod
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        stored = yaml.load(path.read_bytes(), _ConfigLoader)
-    except (OSError, yaml.YAMLError) as error:
+        stored = load_yaml(path, f"The config file {path}", _ConfigLoader)
+    except OSError as error:
         raise InputError(f"The config file {path} cannot be read: {error}") from error
     if not isinstance(stored, dict):
         raise InputError(

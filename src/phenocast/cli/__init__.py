@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -54,9 +55,16 @@ def main(arguments: list[str] | None = None) -> None:
     # Imports make many lasting objects. Sweeping them again and again, and at exit, costs most of a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page has no β
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with show_log():
             app(arguments, prog_name="phenocast")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(
+            "Error: Out of memory. Use fewer rows, columns or --jobs, or a larger machine.", file=sys.stderr
+        )
         sys.exit(2)

@@ -1,5 +1,6 @@
 """The one in-memory type for a table of samples."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -33,6 +34,18 @@ class Roles:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How a clinical column was written, which a model keeps so as to read new cells the same way."""
+
+    unit: str = ""
+    missing: tuple[str, ...] = ()  # the codes that the user named
+    code_bounds: tuple[float | None, float | None] = (
+        None,
+        None,
+    )  # codes such as 999 from here on are missing
+
+
+@dataclass(frozen=True)
 class Cohort:
     """Samples with their predictors and, for training, their outcome. All parts share one row order."""
 
@@ -48,6 +61,8 @@ class Cohort:
     roles: Roles = field(default_factory=Roles)
     notes: tuple[str, ...] = ()  # what was understood and left out, in sentences that hold no ids
     flow: tuple[tuple[str, int], ...] = ()  # (stage, rows left) from the file to this cohort
+    notations: Mapping[str, Notation] = field(default_factory=dict)  # of the clinical columns
+    changes: tuple[str, ...] = ()  # those of the notes that count the cells that were changed
 
     def __len__(self) -> int:
         return len(self.sample_ids)

@@ -1,7 +1,7 @@
 """The columns that a model reads, and a cohort as one numeric matrix of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast.data.blocks import CLINICAL, Block, BlockKind
-from phenocast.data.cohort import Cohort, Kind
+from phenocast.data.cohort import Cohort, Kind, Notation
 
 FEWEST_TO_NAME = 5  # subjects; a rarer value could be an id, or could point to a person
 MANY_LEVELS = 10  # a category with more could be an id
@@ -26,6 +26,10 @@ class Column:
     type: Literal["number", "category", "date"]
     levels: tuple[str, ...] = ()
     block: str = CLINICAL
+    # The fields of a `Notation`.
+    unit: str = ""
+    missing: tuple[str, ...] = ()
+    code_bounds: tuple[float | None, float | None] = (None, None)
 
     def numbers(self, values: pd.Series) -> Array:
         """Numbers as they are, dates as days from 1970, categories as level codes.
@@ -52,7 +56,10 @@ class Schema:
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
         groups = cohort.groups
-        columns = tuple(_column(str(name), values, groups) for name, values in cohort.clinical.items())
+        columns = tuple(
+            replace(_column(str(name), values, groups), **vars(cohort.notations.get(str(name), Notation())))
+            for name, values in cohort.clinical.items()
+        )
         return cls(tuple(block.without_rows() for block in cohort.blocks), columns)
 
     @property

@@ -14,6 +14,7 @@ from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import chosen_taxa
 from phenocast.io.classes import MISSING, UNLISTED, classes_of, describe_classes
+from phenocast.io.clinical.columns import ColumnReader, source_of
 from phenocast.io.inputs import Input, open_tables
 from phenocast.io.join import one_row_each
 from phenocast.io.options import Options
@@ -89,18 +90,21 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         block = chosen_taxa(block, options, sheet.names)
         columns = tuple(filter(sheet.lookup, options.exclude))
         options = options.model_copy(update={"features": (), "exclude": columns})
+    reader = ColumnReader(sheet)
     if schema is None:
-        clinical, column_notes, personal = chosen_predictors(sheet, samples.candidates, options, roles)
+        clinical, column_notes, personal = chosen_predictors(reader, samples.candidates, options, roles)
         roles = replace(roles, identifiers=personal)
     else:
-        clinical, column_notes = model_predictors(sheet, schema.columns)
+        clinical, column_notes = model_predictors(reader, schema.columns), []
     if block is None and clinical.shape[1] == 0 and roles.target:
         raise InputError(
             f"{samples.name} has no column left to predict from. Check --features and --exclude."
         )
 
     subjects, subject_note = subjects_of(sheet, roles.subject, ids)
-    notes = [*samples.notes, *column_notes]
+    sources = {source_of(sheet, name) for name in clinical.columns}
+    changes = reader.changes(sources)
+    notes = [*samples.notes, *column_notes, *changes]
     if classes is not None:
         notes.append(describe_classes(str(roles.target), classes))
     notes.append(subject_note)
@@ -109,7 +113,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         batches = sheet.labels(roles.batch).fillna("(not given)").to_numpy(dtype=object)
         notes.append(f"Column {roles.batch!r} gives {len(set(batches)):,} batches, and is no predictor.")
     grouping = (*roles.subgroups, *roles.folds)
-    used = {sheet.lookup(name) for name in clinical.columns} - set(grouping)
+    used = sources - set(grouping)
     described = {n: sheet.labels(n) if n in grouping else sheet.text(n) for n in sheet.names if n not in used}
     cohort = Cohort(
         sample_ids=ids,
@@ -124,6 +128,8 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         roles=roles,
         notes=tuple(notes),
         flow=samples.flow,
+        notations=reader.notations,
+        changes=tuple(changes),
     )
     return with_lookalikes_joined(cohort, options)
 

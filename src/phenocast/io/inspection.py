@@ -1,11 +1,12 @@
 """How a file is understood, in sentences."""
 
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from phenocast._util.errors import listed
+from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import shortened
 from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
@@ -13,7 +14,7 @@ from phenocast.io.inputs import Input, open_tables
 from phenocast.io.lineages import normalised
 from phenocast.io.options import Options
 from phenocast.io.samples import samples_of
-from phenocast.io.tables import Table
+from phenocast.io.tables import Table, to_dates
 from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
 
 _MOST_COLUMNS = 60
@@ -58,6 +59,8 @@ def _columns(cohort: Cohort) -> list[str]:
 
 
 def _content(values: pd.Series) -> str:
+    with suppress(InputError):  # only a predictor's dates have to be clear
+        values = values if values.dtype != "str" or (dates := to_dates(values)) is None else dates
     counts = values.value_counts()
     missing = f"; {values.isna().sum():,} missing" if values.hasnans else ""
     if counts.empty:

@@ -1,16 +1,18 @@
 """A table with one row for each sample: metadata, or a clinical table."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed, suggestion
-from phenocast._util.keys import label_key, name_key
+from phenocast._util.keys import name_key
 from phenocast.data.vocabulary import means
 from phenocast.io.tables import Table, as_text, without_placeholders
+from phenocast.io.tables.synonyms import one_spelling, synonym_keys
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,14 @@ class Sheet:
     name: str
     cells: pd.DataFrame
     decimal: str | None = "."
+    units: Mapping[str, str] = field(default_factory=dict)  # from a row of them below the header
+    blanked: Mapping[str, int] = field(default_factory=dict)  # each column's cells that --missing named
 
     @classmethod
     def of(cls, table: Table) -> Self:
         if table.cells.empty:
             raise InputError(f"{table.name} has a header but no rows. Export it again.")
-        return cls(table.name, table.cells, table.decimal)
+        return cls(table.name, table.cells, table.decimal, table.units)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -56,7 +60,7 @@ class Sheet:
         return without_placeholders(as_text(self.cells[name]))
 
     def labels(self, name: str) -> pd.Series:
-        """A column as text in which each label has one spelling, its most common."""
+        """A column as text in which each label has one spelling."""
         return one_spelling(self.text(name))
 
     def take(self, rows: Array) -> Self:
@@ -66,30 +70,21 @@ class Sheet:
         """This sheet with those columns of another that it lacks."""
         taken = set(map(name_key, self.names))
         extra = other.cells[[name for name in other.names if name_key(name) not in taken]]
-        return replace(self, cells=pd.concat([self.cells, extra], axis=1))
+        return replace(
+            self, cells=pd.concat([self.cells, extra], axis=1), units={**other.units, **self.units}
+        )
 
     def holding(self, name: str, values: tuple[str, ...], flag: str) -> Array:
         """Which rows hold one of these values, in any spelling. Each must occur."""
         cells = as_text(self.cells[name])
-        keys = {cell: label_key(cell) for cell in cells.dropna().unique()}
+        found = cells.dropna().unique().tolist()
+        keys = synonym_keys([*found, *values])
+        held = {keys[cell] for cell in found}
         for value in values:
-            if label_key(value) not in keys.values():
+            if keys[value] not in held:
                 raise InputError(
                     f"{flag} names {value!r}, but column {name!r} of {self.name} has no such value. "
-                    f"It holds {listed(sorted(keys), 12) or 'nothing'}."
+                    f"It holds {listed(sorted(found), 12) or 'nothing'}."
                 )
-        wanted = set(map(label_key, values))
-        return cells.isin([cell for cell, key in keys.items() if key in wanted]).to_numpy()
-
-
-def one_spelling(text: pd.Series) -> pd.Series:
-    counts = text.value_counts(sort=False)
-    spellings: dict[str, str] = {}
-    ranked = sorted(zip(counts.index.tolist(), counts.tolist(), strict=True), key=_usual_first)
-    chosen = {label: spellings.setdefault(label_key(label), label) for label, _ in ranked}
-    return text if len(spellings) == len(chosen) else text.map(chosen).astype("str")
-
-
-def _usual_first(counted: tuple[str, int]) -> tuple[int, int, str]:
-    label, count = counted
-    return -count, len(label), label.swapcase()
+        wanted = {keys[value] for value in values}
+        return cells.isin([cell for cell in found if keys[cell] in wanted]).to_numpy()

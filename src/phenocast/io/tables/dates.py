@@ -27,6 +27,8 @@ NO_DAY, BAD_DAY = FIRST_DAY - 1, FIRST_DAY - 2
 # A two-digit year is one of the hundred years that end here. The clock has no say, so that runs repeat.
 LAST_YEAR, LAST_BIRTH_YEAR = 2039, 2027
 
+# What spreadsheets and SQL Server show for an empty date.
+_PLACEHOLDERS = np.array(["1899-12-30", "1899-12-31", "1900-01-01"], "M8[us]")
 _NO_MOMENT = np.datetime64("NaT", "us")
 _NEVER = (date(9999, 1, 1) - EPOCH).days  # databases write 9999-12-31 for "has not happened"
 _SPREADSHEET_EPOCH = (date(1899, 12, 30) - EPOCH).days
@@ -49,18 +51,32 @@ _TIME = (
     r"(?:[ a-z]*(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?.*$"
 )
 _DATE_LIKE = re.compile(r"\d[-/.]\d+[-/.]\d|\d.{0,3}[A-Za-z]{3}.{0,9}\d\d|[A-Za-z]{3}.? \d+\w*,? \d{4}")
-_NAMED_DATE = re.compile(r"(?i)(^|[\W_])date($|[\W_])")
+_NAMED_DATE = re.compile(
+    r"(?i:(^|[\W_])(date|dt|fecha|admitted|discharged|diagnosed|enrolled|died|collected|sampled|seen)($|[\W_])"
+    r"|^(admission|discharge|visit|onset|day)$|(?<!up)(?<!candi)(?<!vali)date$|datum|^date(?=of)|_(on|at)$)"
+    r"|^[dD]ate[A-Z]"
+)
 _NAMED_BIRTH = re.compile(r"(?i)birth|(^|[\W_])(d\.?o\.?b|born)($|[\W_])|geburt|naissance|nacimiento")
 
 
-def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
-    """The dates of a column that holds dates, or else None. Times with a zone are taken to UTC."""
+def to_dates(values: pd.Series, where: str = "A column", expected: bool = False) -> pd.Series | None:
+    """The dates of a column that holds dates, or else None. Times with a zone are taken to UTC.
+
+    Plain numbers are dates only if the column is named for one, or if dates are `expected`.
+    """
+    dates = _dates(values, where, expected or _NAMED_DATE.search(str(values.name)) is not None)
+    if dates is None:
+        return None
+    is_real = dates.between(*np.array([FIRST_DAY, LAST_DAY + 1], "M8[D]")) & ~dates.isin(_PLACEHOLDERS)
+    return dates.where(is_real)
+
+
+def _dates(values: pd.Series, where: str, expected: bool) -> pd.Series | None:
     if values.dtype.kind == "M":
-        dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("us")
-        return dates.where(dates.between(*np.array([FIRST_DAY, LAST_DAY + 1], "M8[D]")))
-    if _NAMED_DATE.search(str(values.name)) and (serial := _serial_dates(values)) is not None:
-        return serial
-    if values.dtype.kind in "iufb":
+        return pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("us")
+    if values.dtype.kind != "m" and expected and (numbered := _numbered_dates(values)) is not None:
+        return numbered
+    if values.dtype.kind in "iufbm":
         return None
     if not any(map(_DATE_LIKE.search, arrow_text(values).unique().drop_null()[:20].to_pylist())):
         return None
@@ -69,7 +85,7 @@ def to_dates(values: pd.Series, where: str = "A column") -> pd.Series | None:
     positions, written = without_times(cells)
     last_year = LAST_BIRTH_YEAR if _NAMED_BIRTH.search(str(values.name)) else LAST_YEAR
     either = np.maximum(*(written_days(written, order, last_year) for order in ("day-first", "month-first")))
-    if (either >= FIRST_DAY).sum() < max(1, 4 * (either == BAD_DAY).sum()):
+    if (either >= FIRST_DAY).sum() < max(not expected, 4 * (either == BAD_DAY).sum()):
         return None
     order = order_shown([written], where, "Save them as year-month-day, such as 2024-01-31.")
     days = written_days(written, order, last_year).take(positions)
@@ -166,10 +182,16 @@ def seconds_of_day(cells: pa.Array, in_utc: bool = False) -> Array:
     return np.where(parts.is_valid(), seconds, np.nan)
 
 
-def _serial_dates(values: pd.Series) -> pd.Series | None:
-    """The day numbers that spreadsheets show in place of dates between 1982 and 2064."""
-    days, unread = to_numbers(values)
-    known = days[np.isfinite(days)]
-    if unread.any() or not len(known) or known.min() < 30_000 or known.max() > 60_000:
+def _numbered_dates(values: pd.Series) -> pd.Series | None:
+    """Numbers such as 20240131, or the day numbers that spreadsheets show for dates from 1941 to 2064."""
+    numbers, unread = to_numbers(values)
+    known = numbers[np.isfinite(numbers)]
+    if unread.any() or not len(known):
         return None
-    return pd.Series(pd.to_datetime(days, unit="D", origin="1899-12-30"), values.index).dt.as_unit("us")
+    if np.mean((known > 18_500_000) & (known < 23_000_000)) > 0.8:
+        days = written_days(pa.array(as_text(values), pa.string()), None)
+        dates = pd.Series(np.where(days >= FIRST_DAY, days.astype("M8[D]"), _NO_MOMENT), values.index)
+        return dates if dates.count() > 0.8 * len(known) else None
+    if known.min() < 15_000 or np.median(known) < 30_000 or known.max() > 60_000:
+        return None
+    return pd.Series(pd.to_datetime(numbers, unit="D", origin="1899-12-30"), values.index).dt.as_unit("us")

@@ -7,9 +7,10 @@ import lzma
 import os
 import re
 import shutil
+import unicodedata
 import zipfile
 from collections.abc import Buffer, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -56,14 +57,18 @@ class Source:
     data: bytes
     depth: int = 0  # how many zip archives it came out of
     allowance: Allowance | None = field(default=None, compare=False)
+    sheets: tuple[str, ...] = ()  # those to read, if it is a workbook that has any of them
 
     @property
     def is_zip(self) -> bool:
         return self.data.startswith(b"PK\x03\x04")
 
+    def archive(self) -> AbstractContextManager[zipfile.ZipFile]:
+        return open_zip(io.BytesIO(self.data), self.name, self._allowance())
+
     def listing(self) -> list[str]:
         """The files in a zip archive, without those that operating systems add."""
-        with open_zip(io.BytesIO(self.data), self.name, self._allowance()) as archive:
+        with self.archive() as archive:
             paths = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
         return sorted(path for path in paths if not is_clutter(PurePosixPath(path)))
 
@@ -73,7 +78,13 @@ class Source:
             for path in paths:
                 with archive.open(path) as member:
                     size = archive.getinfo(path).file_size
-                    yield _read(member, size, f"{self.name}/{path}", allowance, self.depth + 1)
+                    yield _read(
+                        member,
+                        size,
+                        f"{self.name}/{_as_meant(archive.getinfo(path))}",
+                        allowance,
+                        self.depth + 1,
+                    )
 
     def _allowance(self) -> Allowance:
         return self.allowance or Allowance(self.name, len(self.data))
@@ -126,6 +137,14 @@ def extract(file: Path, name: str, target: Path, allowance: Allowance | None = N
             raise InputError(f"{name} needs more room than the temporary folder has. Unpack it yourself.")
         archive.extractall(target)
     return allowance
+
+
+def _as_meant(entry: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without the flag that says so."""
+    try:
+        return entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        return entry.filename
 
 
 def is_clutter(path: PurePosixPath | Path) -> bool:
@@ -193,7 +212,7 @@ def _unpacking(
 
 def _read(packed: IO[bytes], size: int, name: str, allowance: Allowance, depth: int) -> Source:
     with _unpacking(packed, size, name, allowance, depth) as stream:
-        source = Source(name, stream.read(), depth, allowance)
+        source = Source(unicodedata.normalize("NFC", name), stream.read(), depth, allowance)
     if source.is_zip and len(paths := source.listing()) == 1:
         (source,) = source.members(paths)
     return source

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import name_key
+from phenocast._util.wording import counted
 from phenocast.io.tables.delimited import HEAD_ROWS, Delimited, open_delimited
 from phenocast.io.tables.layout import (
     ANNOTATIONS,
@@ -23,13 +26,15 @@ from phenocast.io.tables.layout import (
     find_header,
     is_comment,
 )
+from phenocast.io.tables.sheets import stacked, unaided_choice
 from phenocast.io.tables.source import Source, check_cells, reading
 from phenocast.io.tables.values import as_text, decimal_mark, is_placeholder, looks_numeric, trimmed
-from phenocast.io.tables.workbook import is_workbook, workbook_rows
+from phenocast.io.tables.workbook import is_workbook, sheet_names, workbook_rows
 
 UNNAMED = re.compile(r"\(column \d+\)")
 TOTAL = re.compile(r"(grand |column |row )?(totals?|sum)\s*:?", re.I)
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+_STARTS_A_VALUE = re.compile(r"[<>]?(?!10[\^*eE⁰-⁹¹²³]|1/)\d")
 _SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar", " ": "space"}
 
 
@@ -46,6 +51,7 @@ class Table:
     text: Delimited | None = None  # starts below the header
     notes: list[str] = field(default_factory=list)
     index: pd.Index | None = None  # of a DataFrame
+    units: dict[str, str] = field(default_factory=dict)  # by column, from a row that `cells` skips
 
     @cached_property
     def grid(self) -> pd.DataFrame:
@@ -79,6 +85,7 @@ class Table:
     def _without_margins(self, grid: pd.DataFrame) -> pd.DataFrame:
         if len(grid) > 2 and len(self.head) > 2 and _is_units(self.head[0], self.head[1:9]):
             self.notes.append("Skipped a row of units below the header.")
+            self.units = dict(zip(self.names, self.head[0], strict=False))
             grid = grid.iloc[1:]
         if len(grid) > 2:
             above, last = _rows(grid.iloc[-2:])
@@ -103,7 +110,7 @@ def read_table(source: Source) -> Table:
 
 
 def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Table:
-    """A DataFrame, whose numbers and dates keep their types. Any but the default index becomes a column."""
+    """A DataFrame, whose columns keep their types. Any but the default index becomes a column."""
     if frame.columns.nlevels > 1:
         raise InputError(f"{name} has several levels of column names. Keep one, with droplevel().")
     if frame.empty:
@@ -117,9 +124,11 @@ def frame_table(frame: pd.DataFrame, name: str, format: str = "DataFrame") -> Ta
         grid = pd.concat([index.to_frame().iloc[:, levels], grid], axis=1, ignore_index=True)
     grid = grid.reset_index(drop=True)
     for position, dtype in enumerate(grid.dtypes):
-        if dtype.kind not in "iufM":
+        if isinstance(dtype, pd.CategoricalDtype):
+            grid[position] = as_text(grid[position]).astype("category")
+        elif dtype.kind not in "iufMm":
             inferred = grid[position].infer_objects()
-            grid[position] = inferred if inferred.dtype.kind in "iufM" else as_text(inferred)
+            grid[position] = inferred if inferred.dtype.kind in "iufMm" else as_text(inferred)
     head = _rows(grid.iloc[: max(5, min(HEAD_ROWS, 20_000 // len(names)))])
     return Table(name, format, [_clean_name(label) for label in names], head, lambda: grid, index=index)
 
@@ -139,14 +148,42 @@ def _parquet_table(source: Source) -> Table:
 
 
 def _workbook_table(source: Source) -> Table:
-    rows, notes = workbook_rows(source)
-    position, names, head = _layout(source.name, rows[:HEAD_ROWS])
+    """The sheets that `source.sheets` names, or else those that can only be meant."""
+    own = {name_key(name) or name: name for name in sheet_names(source)} if source.sheets else {}
+    named = [own[key] for name in source.sheets if (key := name_key(name) or name) in own]
+    sheets = workbook_rows(source, named)
+    tables = {}
+    for name, (rows, strays) in sheets.items():
+        with suppress(*[InputError] * (not named and len(sheets) > 1)):
+            tables[name] = _sheet_table(source.name, rows, strays)
+    if len(sheets) == 1:
+        return next(iter(tables.values()))
+    cells = {name: table.cells for name, table in tables.items() if not table.cells.empty}
+    if not cells:
+        raise InputError(f"No sheet of {source.name} has a header with rows below it. Export it again.")
+    chosen = {name: cells[name] for name in (cells if named else unaided_choice(cells, source.name))}
+    first = table = tables[next(iter(chosen))]
+    notes = [note for name in chosen for note in tables[name].notes]
+    if len(chosen) > 1:
+        table = frame_table(stacked(chosen, source.name), source.name, first.format)
+        table.names = ["" if UNNAMED.fullmatch(name) else name for name in table.names]
+        table.units = first.units
+    read = ", ".join(f"{name!r} ({counted(len(rows), 'row')})" for name, rows in chosen.items())
+    others = [name for name in sheets if name not in chosen]
+    note = f"Stacked the sheets {read}" if len(chosen) > 1 else f"Read the sheet {read}"
+    table.notes[:] = [note + (f", and not {listed(others)}." if others else "."), *dict.fromkeys(notes)]
+    return table
+
+
+def _sheet_table(name: str, rows: list[Row], strays: int) -> Table:
+    position, names, head = _layout(name, rows[:HEAD_ROWS])
 
     def load() -> pd.DataFrame:
         columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
         return _grid([pa.chunked_array([column], pa.large_string()) for column in columns])
 
-    return Table(source.name, "spreadsheet", names, head, load, rows[:position], notes=notes)
+    notes = [f"Left out {counted(strays, 'stray cell')} far from the table."] if strays else []
+    return Table(name, "spreadsheet", names, head, load, rows[:position], notes=notes)
 
 
 def _text_table(text: Delimited) -> Table:
@@ -207,6 +244,10 @@ def _is_units(row: Row, below: list[Row]) -> bool:
         column = [other[position] for other in below if position < len(other) and other[position]]
         if cell and column:
             (over_numbers if all(map(looks_numeric, column)) else over_text).append(cell)
-    if any(map(looks_numeric, row)) or len(over_text) > min(1, len(over_numbers) - 1):
+    if (
+        any(map(_STARTS_A_VALUE.match, row))
+        or any(map(looks_numeric, row))
+        or len(over_text) > min(1, len(over_numbers) - 1)
+    ):
         return False
     return not all(map(is_placeholder, over_numbers))

@@ -87,11 +87,13 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
     """Float64 values, and a mask of the cells that are neither a number nor missing.
 
     `decimal` is the file's decimal mark, for cells such as 1,234 that do not show their own.
-    A value beyond a test's range, such as <0.5, counts as that limit.
+    A value beyond a test's range, such as <0.5, counts as that limit. Durations count days.
     """
     none_unread = np.zeros(len(values), dtype=bool)
     if values.dtype.kind in "iufb":
         return _finite(values.to_numpy(dtype=np.float64, na_value=np.nan)), none_unread
+    if values.dtype.kind == "m":
+        return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), none_unread
     if values.dtype.kind == "M":
         return np.full(len(values), np.nan), values.notna().to_numpy()
     if (plain := _plain_numbers(arrow_text(values), decimal)) is not None:
@@ -134,6 +136,8 @@ def _unclear(cells: list[str]) -> str | None:
 
 
 def arrow_text(text: pd.Series) -> pa.ChunkedArray:
+    if isinstance(text.dtype, pd.CategoricalDtype):
+        text = text.astype("str")
     cells = pa.array(text, pa.large_string(), from_pandas=True)
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 

@@ -1,0 +1,1 @@
+"""A sheet's cells as people type them, turned into numbers, dates and categories."""
