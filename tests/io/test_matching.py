@@ -171,7 +171,7 @@ def test_clinical_columns_match_by_name_and_levels_by_spelling(save, clinic):
 
 def test_odd_clinical_rows_are_flagged(clinic):
     model = Trained(clinic, target="outcome")
-    clinic.loc[0, "sex"], clinic.loc[1, "age"], clinic.loc[2, "crp"] = "diverse", 999, np.nan
+    clinic.loc[0, "sex"], clinic.loc[1, "age"], clinic.loc[2, "crp"] = "diverse", 640, np.nan
     matched = model.meet(clinic)
     assert matched.flags[:4].tolist() == ["unseen category", "out of range", "missing value", ""]
     np.testing.assert_allclose(matched.fit[:4], [2 / 3, 2 / 3, 2 / 3, 1], atol=1e-4)
@@ -182,7 +182,7 @@ def test_odd_clinical_rows_are_flagged(clinic):
     [
         (lambda table: table.drop(columns="crp"), "lacks: 'crp'"),
         (lambda table: table.assign(age=table["age"] * 365), "Convert it to the unit"),
-        (lambda table: table.assign(sex=table["sex"].str[0]), "trained on 'female', 'male'"),
+        (lambda table: table.assign(sex=table["sex"].str[:4] + "x"), "trained on 'female', 'male'"),
         (lambda table: table.assign(crp="high"), "trained on numbers"),
         (lambda table: table.assign(crp=None, age=None), "does not fit"),
     ],

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 import yaml
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from phenocast import io
 from phenocast._util.errors import InputError
@@ -63,7 +63,9 @@ class InputOptions(Options):
 class TrainOptions(InputOptions):
     """How to read a cohort, what to fit, and how to validate it."""
 
-    recipe: Names = Field(("auto",), min_length=1)
+    recipe: Annotated[Names, AfterValidator(lambda names: tuple(dict.fromkeys(names)))] = Field(
+        ("auto",), min_length=1
+    )
     effort: Literal["quick", "standard", "paper"] = "standard"
     settings: dict[str, Any] = {}
     folds: int = Field(5, ge=2)

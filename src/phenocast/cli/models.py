@@ -51,9 +51,12 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
         raise InputError(f"predict writes no workbooks. Use --out {out.with_suffix('.csv')}.")
 
 
-def inspect(file: Annotated[Path, Argument(metavar="FILE", help="A table or a model file.")]) -> None:
+@shared.taking(shared.CELLS)
+def inspect(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table or a model file.")], **options: Any
+) -> None:
     """Show how a table is understood, or what a model file holds."""
-    typer.echo(phenocast.inspect(file))
+    typer.echo(phenocast.inspect(file, **options))
 
 
 def recipes(

@@ -23,7 +23,12 @@ OverwriteFile = Annotated[
 ]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use. [default: all that are granted]")]
 
-# For every command that reads samples.
+# For every command that reads a table.
+CELLS = {
+    "sheet": option("NAME,NAME", "The sheets of a workbook to read, stacked. Found by default."),
+    "missing": option("V,COLUMN=V", "Further codes for a missing value, in every column or in one."),
+}
+# For those that read samples.
 SAMPLES = {
     "metadata": option("FILE", "The outcome and covariates of an abundance table's samples.", Path),
     "taxonomy": option("FILE", "A lineage for each feature id.", Path),
@@ -39,6 +44,7 @@ COHORT = {
     "subgroups": option("A,B", "Columns to report results by."),
     "where": option("COLUMN=V,V", "Keep only these rows. May be repeated.", list[str]),
     "seed": option("N", "Seeds every random choice. [default: 0]", int, min=0),
+    **CELLS,
 }
 # For those that choose their predictors, where no model has fixed them.
 PREDICTORS = {

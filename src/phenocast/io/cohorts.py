@@ -14,8 +14,10 @@ from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import chosen_taxa
 from phenocast.io.classes import MISSING, UNLISTED, classes_of, describe_classes
+from phenocast.io.clinical.codes import blanked
 from phenocast.io.clinical.columns import ColumnReader, source_of
-from phenocast.io.inputs import Input, open_tables
+from phenocast.io.commas import resolved
+from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.join import one_row_each
 from phenocast.io.options import Options
 from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
@@ -36,8 +38,8 @@ def read_cohort(
     `batch` are found by their columns' names and values unless given; "none" turns either off. The cohort's
     `notes` say what was understood.
     """
-    options = Options.of(**given)
-    samples = samples_of(open_tables(table), metadata, taxonomy, options)
+    options = with_sheets(Options.of(**given), table, metadata)
+    samples = samples_of(open_tables(table, options.sheet), metadata, taxonomy, options)
     if options.rank and not (samples.abundance and samples.abundance.rank):
         raise InputError(f"--rank needs lineages, and {samples.name} has none. Give them with --taxonomy.")
     return cohort_of(samples, options)
@@ -64,8 +66,8 @@ def read_for_model(
         "categorical": (),
     }
     fixed["covariates"] = [column.name for column in schema.columns]
-    given = Options.of(**options | fixed)
-    found = [table for source in inputs for table in open_tables(source)]
+    given = with_sheets(Options.of(**options | fixed), *inputs, metadata)
+    found = [table for source in inputs for table in open_tables(source, given.sheet)]
     if not found:
         raise InputError("No table was given. Name at least one file.")
     return cohort_of(samples_of(found, metadata, taxonomy, given, schema), given, schema)
@@ -73,11 +75,14 @@ def read_for_model(
 
 def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) -> Cohort:
     """Choose the rows, give each column its part, and type the predictors."""
+    options = resolved(options, samples.sheet, samples.abundance.features if samples.abundance else ())
     for name, values in options.where.items():
         column = samples.sheet.find(name, "--where")
         keep = samples.sheet.holding(column, values, "--where")
         samples = samples.keeping(keep, f"chosen by {column}", f"with another value in column {column!r}")
     roles = roles_of(samples.sheet, options, samples.id_column, samples.abundance_by_row)
+    spared = (roles.id, roles.subject, *roles.folds)
+    samples = replace(samples, sheet=blanked(samples.sheet, options.missing, spared))
     samples = _one_row_each(samples, roles, options)
     classes = None
     if roles.target:
@@ -90,7 +95,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         block = chosen_taxa(block, options, sheet.names)
         columns = tuple(filter(sheet.lookup, options.exclude))
         options = options.model_copy(update={"features": (), "exclude": columns})
-    reader = ColumnReader(sheet)
+    reader = ColumnReader(sheet, options.missing)
     if schema is None:
         clinical, column_notes, personal = chosen_predictors(reader, samples.candidates, options, roles)
         roles = replace(roles, identifiers=personal)

@@ -9,32 +9,52 @@ from pathlib import Path
 import pandas as pd
 
 from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import label_key
 from phenocast._util.wording import counted, shortened
+from phenocast.io.commas import rejoined
 from phenocast.io.counts import Counts
 from phenocast.io.formats import is_collection, read_file, read_profile, read_sheet, recognised
+from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import Source, Table, frame_table, open_source
 from phenocast.io.tables.source import MAX_FILES, is_clutter
+from phenocast.io.tables.workbook import is_workbook, sheet_names
 from phenocast.io.taxonomy import read_taxonomy
 
 type Input = str | os.PathLike[str] | pd.DataFrame
 
 
-def open_tables(given: Input) -> list[Table | Counts]:
+def with_sheets(options: Options, *inputs: Input | None) -> Options:
+    """The options, once each name in --sheet has been found in one of these inputs."""
+    if not options.sheet:
+        return options
+    paths = [given for given in inputs if isinstance(given, str | os.PathLike) and not _path(given).is_dir()]
+    known = [
+        name for source in map(open_source, paths) if is_workbook(source) for name in sheet_names(source)
+    ]
+    names = rejoined(options.sheet, known)
+    for name in names:
+        if label_key(name) not in map(label_key, known):
+            advice = f"The sheets are {listed(known, 20)}." if known else "No input is a workbook."
+            raise InputError(f"There is no sheet {name!r} (--sheet). {advice}")
+    return options.model_copy(update={"sheet": names})
+
+
+def open_tables(given: Input, sheets: tuple[str, ...] = ()) -> list[Table | Counts]:
     """The tables in one input. A folder or an archive of profiles gives one for each file."""
     if isinstance(given, pd.DataFrame):
         return [recognised(frame_table(given, "The table"))]
     if _path(given).is_dir():
         return _profiles(str(given), map(open_source, _files(_path(given))))
-    source = open_source(given)
+    source = replace(open_source(given), sheets=sheets)
     if is_collection(source):
         return _profiles(source.name, source.members(source.listing()))
     return [read_file(source)]
 
 
-def open_sheet(given: Input) -> tuple[Sheet, list[str]]:
+def open_sheet(given: Input, sheets: tuple[str, ...] = ()) -> tuple[Sheet, list[str]]:
     """Metadata, and notes on how it was read."""
-    table = _table(given, "The metadata")
+    table = _table(given, "The metadata", sheets)
     return Sheet.of(table), table.notes
 
 
@@ -70,10 +90,10 @@ def _path(given: object) -> Path:
     return Path(given).expanduser()
 
 
-def _table(given: Input, name: str) -> Table:
-    return (
-        frame_table(given, name) if isinstance(given, pd.DataFrame) else read_sheet(open_source(_path(given)))
-    )
+def _table(given: Input, name: str, sheets: tuple[str, ...] = ()) -> Table:
+    if isinstance(given, pd.DataFrame):
+        return frame_table(given, name)
+    return read_sheet(replace(open_source(_path(given)), sheets=sheets))
 
 
 def _files(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import shortened
 from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
-from phenocast.io.inputs import Input, open_tables
+from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.lineages import normalised
 from phenocast.io.options import Options
 from phenocast.io.samples import samples_of
@@ -20,9 +21,10 @@ from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
 _MOST_COLUMNS = 60
 
 
-def describe(given: Input) -> list[str]:
+def describe(given: Input, **cells: Any) -> list[str]:
     """What an abundance table, a clinical table, metadata or a taxonomy holds."""
-    found, options = open_tables(given), Options()
+    options = with_sheets(Options.of(**cells), given)
+    found = open_tables(given, options.sheet)
     first = found[0]
     if isinstance(first, Table) and is_taxonomy(first):
         return _taxonomy(first)

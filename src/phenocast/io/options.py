@@ -11,11 +11,11 @@ from phenocast.data.cohort import RANKS
 
 
 def _names(value: Any) -> tuple[str, ...]:
-    """A list as it is, or one text split at commas outside double quotes."""
+    """A list as it is, or one text split at commas outside double quotes. See also `commas.resolved`."""
     if isinstance(value, str):
         value = filter(str.strip, next(csv.reader([value], skipinitialspace=True), []))
     values = value if isinstance(value, Iterable) else [value]
-    return tuple(dict.fromkeys(str(name).strip() for name in values))
+    return tuple(str(name).strip() for name in values)
 
 
 def _conditions(value: Any) -> Any:
@@ -67,6 +67,8 @@ class Options(BaseModel):
     rank: Annotated[str | None, one_of(*RANKS)] = None
     kind: Annotated[str | None, one_of("abundance", "clinical")] = None
     fold_columns: Names = ()
+    sheet: Names = ()
+    missing: Names = ()
 
     @classmethod
     def of(cls, **given: Any) -> Self:

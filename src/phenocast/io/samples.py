@@ -70,7 +70,7 @@ def samples_of(
     options: Options,
     schema: Schema | None = None,
 ) -> Samples:
-    sheet, sheet_notes = (None, []) if metadata is None else open_sheet(metadata)
+    sheet, sheet_notes = (None, []) if metadata is None else open_sheet(metadata, options.sheet)
     first = found[0]
     if options.kind == "abundance" or (
         options.kind is None

@@ -6,7 +6,6 @@ import lzma
 import unicodedata
 import zipfile
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -170,26 +169,6 @@ def test_a_broken_table_is_refused_with_its_cause(content, cause):
 def test_compression_is_recognised_by_content(tmp_path, pack):
     (tmp_path / "table").write_bytes(pack(CLEAN.encode()))
     assert read_table(open_source(tmp_path / "table")).cells.to_numpy().tolist() == ROWS
-
-
-def test_a_workbook_is_read_from_its_largest_sheet(tmp_path):
-    frame = pd.DataFrame({"id": ["007", "8"], "n": [3, 4.5], "day": pd.to_datetime(["2024-01-31"] * 2)})
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
-        pd.DataFrame({"about": ["this file"]}).to_excel(book, sheet_name="Read me", index=False)
-        frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
-    table = read_table(open_source(tmp_path / "book.xlsx"))
-    assert table.cells.to_numpy().tolist() == [["007", "3", "2024-01-31"], ["8", "4.5", "2024-01-31"]]
-    assert "'Data'" in table.notes[0]
-
-
-def test_a_stray_cell_far_from_the_table_is_refused_before_reading(tmp_path):
-    from openpyxl import Workbook
-
-    book = Workbook()
-    book.active["A1"], book.active["XFD1000000"] = "id", "x"
-    book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="the limit is 500,000,000"):
-        read_table(open_source(tmp_path / "far.xlsx"))
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(t=data)])

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenocast._util.errors import InputError, listed
-from phenocast._util.keys import name_key
+from phenocast._util.keys import label_key
 from phenocast._util.wording import counted
 from phenocast.io.tables.delimited import HEAD_ROWS, Delimited, open_delimited
 from phenocast.io.tables.layout import (
@@ -149,8 +149,8 @@ def _parquet_table(source: Source) -> Table:
 
 def _workbook_table(source: Source) -> Table:
     """The sheets that `source.sheets` names, or else those that can only be meant."""
-    own = {name_key(name) or name: name for name in sheet_names(source)} if source.sheets else {}
-    named = [own[key] for name in source.sheets if (key := name_key(name) or name) in own]
+    own = {label_key(name): name for name in sheet_names(source)} if source.sheets else {}
+    named = [own[key] for name in source.sheets if (key := label_key(name)) in own]
     sheets = workbook_rows(source, named)
     tables = {}
     for name, (rows, strays) in sheets.items():
