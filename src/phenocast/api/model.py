@@ -53,7 +53,7 @@ class Model:
             )
         tables = list(table) if isinstance(table, list | tuple) else [table]
         cohort = io.read_for_model(saved.schema, tables, metadata, taxonomy, id=id)
-        matched = match(saved.schema, saved.profile, cohort)
+        matched = match(saved.schema, saved.profile, cohort, saved.form.apply)
         for finding in matched.findings:
             log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
         for finding in saved.findings:
@@ -67,7 +67,7 @@ class Model:
         }
         if explain:
             columns["reasons"] = explanations.reasons(saved.form, matched.X, saved.background, saved.schema)
-        return pd.DataFrame(columns)
+        return _indexed_as(tables, cohort, pd.DataFrame(columns))
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the model file. A file that `save` did not write is replaced only with `overwrite`."""
@@ -120,6 +120,21 @@ def load(path: str | Path) -> Model:
     """Open a model file, or the one in a run folder. No code from the file is run."""
     path = Path(path).expanduser()
     return Model(load_model(path / "model.phenocast" if path.is_dir() else path))
+
+
+def _indexed_as(tables: Sequence[Source], cohort: Cohort, scores: pd.DataFrame) -> pd.DataFrame:
+    """Under the index of the frames whose rows were scored, so that assigning a column pairs them rightly."""
+    frames = [table for table in tables if isinstance(table, pd.DataFrame)]
+    features = cohort.abundance.features if cohort.abundance else ()
+    if len(frames) < len(tables) or sum(map(len, frames)) != len(scores):
+        return scores
+    if features and set(cohort.sample_ids) <= {str(name) for frame in frames for name in frame.columns}:
+        return scores  # the samples were its columns
+    index = frames[0].index.append([frame.index for frame in frames[1:]])
+    if cohort.roles.id is None and (not features or cohort.sample_ids[0] == "row 1"):
+        scores["sample_id"] = index.to_flat_index().astype("str")
+    # A name that is both a column's and the index's would make merging and grouping ambiguous.
+    return scores.set_axis(index.set_names([None if name in scores else name for name in index.names]))
 
 
 def _identity(cohort: Cohort) -> dict[str, Any]:

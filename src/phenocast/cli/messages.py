@@ -7,10 +7,18 @@ from contextlib import contextmanager
 
 
 class _StandardError(logging.Handler):
+    """Notes as they come. Warnings wait for the end, where they are read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warnings: list[str] = []
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        # Looked up each time, because a progress bar swaps the stream to keep lines above itself.
-        print(prefix + record.getMessage(), file=sys.stderr)
+        if record.levelno >= logging.WARNING:
+            self.warnings.append(f"Warning: {record.getMessage()}")
+        else:
+            # Looked up each time, because a progress bar swaps the stream to keep lines above itself.
+            print(record.getMessage(), file=sys.stderr)
 
 
 @contextmanager
@@ -22,13 +30,15 @@ def show_log() -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
+        sys.stdout.flush()  # in a log that holds both streams, the result would otherwise come last
+        sys.stderr.writelines(f"{warning}\n" for warning in dict.fromkeys(handler.warnings))
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar per stage in a terminal. In a log file, a line for each fifth of a stage."""
+def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    """A bar per stage in a terminal. A log file gets none."""
     if not sys.stderr.isatty():
-        yield _log_progress
+        yield None
         return
     from rich.console import Console
     from rich.markup import escape
@@ -44,8 +54,3 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
             bars.update(stages[stage], completed=done, total=total)
 
         yield update
-
-
-def _log_progress(stage: str, done: int, total: int) -> None:
-    if done == 0 or 5 * done // total > 5 * (done - 1) // total:
-        print(f"{stage}: {done} of {total} fits", file=sys.stderr)

@@ -45,6 +45,19 @@ class Scale(ColumnWise):
 
 
 @dataclass(frozen=True, eq=False)
+class SoftLog(ColumnWise):
+    """asinh(x / bend), which is straight near zero and a logarithm beyond. A bend of 0 leaves x as it is."""
+
+    kind = "soft-log"
+    bends: Array
+
+    def apply(self, X: Matrix) -> Array:
+        X, bent = np.array(dense(X)), self.bends > 0
+        X[:, bent] = np.arcsinh(X[:, bent] / self.bends[bent])
+        return X
+
+
+@dataclass(frozen=True, eq=False)
 class Fill(ColumnWise):
     """Replace each column's missing values by a constant."""
 

@@ -26,3 +26,4 @@ from .select import RecursiveElimination as RecursiveElimination
 from .sphere import PrincipalGeodesics as PrincipalGeodesics
 from .taxonomy import CladeSums as CladeSums
 from .taxonomy import Taxonomy as Taxonomy
+from .unskew import Unskew as Unskew

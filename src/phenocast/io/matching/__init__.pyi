@@ -3,3 +3,4 @@ from .fit import drift as drift
 from .fit import match as match
 from .profile import Profile as Profile
 from .profile import training_profile as training_profile
+from .profile import training_rows as training_rows

@@ -1,10 +1,12 @@
 """A model's clinical columns: their training summary, and how new values are judged against it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.errors import InputError, listed
@@ -12,9 +14,12 @@ from phenocast.data.cohort import Cohort
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.schema import Column, Schema
 from phenocast.io.matching.doubts import ENOUGH_SAMPLES, LEAST_FIT, MOST, TAIL, Doubts
+from phenocast.io.matching.scales import MOST_CODES, Range, codes_of, implausible, shift_of
 
 _FEW_LEVELS = 10
 _SHOWN = 20
+_TRIED_ROWS = 500
+_MATTERS, _UPSETS = 0.15, 0.5  # changes in the predictions, as shares of their spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,41 +32,81 @@ class ColumnProfile:
     spread: Array
     missing: Array
     level_shares: Array  # all categories' levels, end to end
+    codes: Array = field(default_factory=lambda: np.empty((0, MOST_CODES)))  # of coded numbers; else NaN
+    is_signed: Array | None = None  # whether any value was negative
 
     @classmethod
     def of(cls, columns: tuple[Column, ...], cells: Array) -> Self:
         summaries, shares = np.zeros((6, len(columns))), [np.empty(0)]
-        for column, values, summary in zip(columns, cells.T, summaries.T, strict=True):
+        codes = np.full((len(columns), MOST_CODES), np.nan)
+        for column, values, summary, own in zip(columns, cells.T, summaries.T, codes, strict=True):
             seen = values[~np.isnan(values)]
             summary[5] = 1 - len(seen) / len(values)
             if column.type == "category":
                 shares.append(_level_shares(seen, len(column.levels))[1:])
             elif len(seen):
                 summary[:5] = *np.quantile(seen, [TAIL, 0.5, 1 - TAIL]), seen.mean(), seen.std()
+                own[:] = codes_of(seen)
         low, median, high, mean, spread, missing = summaries
-        return cls(low, median, high, mean, spread, missing, np.concatenate(shares))
+        return cls(
+            low, median, high, mean, spread, missing, np.concatenate(shares), codes, (cells < 0).any(axis=0)
+        )
+
+    def range(self, position: int) -> Range:
+        return Range(*(float(part[position]) for part in (self.low, self.median, self.high, self.spread)))
 
 
-def clinical_fit(schema: Schema, profile: ColumnProfile, cohort: Cohort, X: Matrix, doubts: Doubts) -> Array:
-    """The share of each row's cells that the model can use, against that share in training."""
+def clinical_fit(
+    schema: Schema,
+    profile: ColumnProfile,
+    cohort: Cohort,
+    X: Matrix,
+    doubts: Doubts,
+    predict: Callable[[Matrix], Array] | None = None,
+) -> Array:
+    """The share of each row's cells that the model can use, against that share in training.
+
+    A column that is plainly on another scale is refused, unless `predict` shows that it hardly matters.
+    """
     cells = dense(X[:, schema.clinical])
     missing = np.isnan(cells)
-    is_category = np.array([column.type == "category" for column in schema.columns])
-    is_number = np.array([column.type == "number" for column in schema.columns])
-    margin = np.maximum(profile.high - profile.low, 6 * profile.spread)
-    unseen = is_category & (cells < 0)
-    extreme = is_number & (margin > 0) & ((cells < profile.low - margin) | (cells > profile.high + margin))
+    unseen, extreme, moved = np.zeros((3, *cells.shape), dtype=bool)
+    is_signed = profile.low < profile.spread / 10 if profile.is_signed is None else profile.is_signed
     for position, column in enumerate(schema.columns):
-        if (seen := ~missing[:, position]).sum() >= ENOUGH_SAMPLES:
-            _check_column(column, position, profile, cells[seen, position], cohort)
+        values, known = cells[:, position], ~missing[:, position]
+        if column.type == "category":
+            unseen[:, position] = _unseen_labels(column, cohort.clinical[column.name])
+        if column.type != "number":
+            continue
+        seen, codes = profile.range(position), profile.codes[position : position + 1].ravel()
+        if len(codes := codes[~np.isnan(codes)]):
+            unseen[:, position] = known & ~np.isin(values, codes)
+            is_plain = unseen[:, position].sum() >= max(ENOUGH_SAMPLES / 2, 0.25 * known.sum())
+            if not is_plain:
+                continue
+            mended = [
+                np.where(unseen[:, position], seen.median, values),
+                values - np.nanmin(values) + codes[0],
+            ]
+            cause = _other_codes(values[known], codes)
+        else:
+            extreme[:, position] = implausible(column.name, values, seen, bool(is_signed[position]))
+            if (shift := shift_of(values[known], seen)) is None:
+                continue
+            moved[:, position], is_plain = known, shift.plain
+            mended, cause = [values / shift.factor], _other_unit(values[known], seen)
+        if is_plain and any(_matters(predict, X, schema.clinical.start + position, one) for one in mended):
+            raise InputError(f"Column {column.name!r} {cause}")
 
     def names(marks: Array) -> str:
         return listed((schema.columns[i].name for i in np.flatnonzero(marks.any(axis=0))), 5)
 
-    explanation = f"have a category that training did not, in {names(unseen)}. Check its spelling."
+    explanation = f"have a category or code that training all but lacked, in {names(unseen)}. Check it."
     doubts.add(unseen.any(axis=1), "unseen category", "unseen-category", explanation)
     explanation = f"have a value far outside the training range, in {names(extreme)}. Check its unit."
     doubts.add(extreme.any(axis=1), "out of range", "out-of-range", explanation)
+    explanation = f"are in a table where {names(moved)} has moved as a whole since training. Check its unit."
+    doubts.add(moved.any(axis=1), "shifted column", "shifted-column", explanation)
     unexpected = missing & (profile.missing == 0)
     explanation = f"lack a value that every training sample had, in {names(unexpected)}."
     doubts.add(unexpected.any(axis=1), "missing value", "missing-values", explanation)
@@ -76,24 +121,47 @@ def clinical_fit(schema: Schema, profile: ColumnProfile, cohort: Cohort, X: Matr
     return fit
 
 
-def _check_column(
-    column: Column, position: int, profile: ColumnProfile, values: Array, cohort: Cohort
-) -> None:
-    """Refuse a column that is coded or measured in another way throughout."""
-    if column.type == "category" and 1 < len(column.levels) <= _FEW_LEVELS and np.mean(values < 0) > MOST:
-        found = listed(cohort.clinical[column.name].dropna().unique(), 4)
+def _unseen_labels(column: Column, labels: pd.Series) -> Array:
+    """Refuses a category that is spelled in another way throughout."""
+    unseen = (labels.notna() & ~labels.isin(column.levels)).to_numpy()
+    is_few = 1 < len(column.levels) <= _FEW_LEVELS
+    if is_few and labels.count() >= ENOUGH_SAMPLES and unseen.sum() > MOST * labels.count():
         raise InputError(
-            f"Column {column.name!r} holds {found}, but the model was trained on {listed(column.levels)}. "
-            "Recode it, or leave its cells empty if no level applies."
+            f"Column {column.name!r} holds {listed(labels.dropna().unique(), 4)}, but the model was trained "
+            f"on {listed(column.levels)}. Recode it, or leave its cells empty if no level applies."
         )
-    low, usual, high = profile.low[position], profile.median[position], profile.high[position]
-    if column.type == "number" and usual and low < high and np.mean((values < low) | (values > high)) > MOST:
-        median = float(np.median(values))
-        if not 0.2 < abs(median / usual) < 5:
-            raise InputError(
-                f"Column {column.name!r} has a median of {median:.4g}, but in training it ran from {low:.4g} "
-                f"to {high:.4g}. Convert it to the unit of the training table."
-            )
+    return unseen
+
+
+def _other_codes(values: Array, codes: Array) -> str:
+    theirs, ours = (listed(f"{code:g}" for code in np.unique(side)) for side in (values, codes))
+    return f"holds {theirs}, but the model was trained on {ours}. Recode it as the training table was."
+
+
+def _other_unit(values: Array, seen: Range) -> str:
+    return (
+        f"has a median of {np.median(values):.3g}, but in training it had one of {seen.median:.3g} and ran "
+        f"from {seen.low:.3g} to {seen.high:.3g}. Convert it to the unit of the training table."
+    )
+
+
+def _matters(predict: Callable[[Matrix], Array] | None, X: Matrix, position: int, mended: Array) -> bool:
+    """Whether mending the column would upset the predictions, or change them in a column that counts."""
+    if predict is None:
+        return True
+    rows = slice(None, None, X.shape[0] // _TRIED_ROWS + 1)
+
+    def predicted(column: Array) -> Array:
+        other = np.array(dense(X[rows]))
+        other[:, position] = column
+        return predict(sparse.csr_array(other) if sparse.issparse(X) else other)
+
+    better, shuffled = predicted(mended[rows]), predicted(np.random.default_rng(0).permutation(mended[rows]))
+    spread = better.std(axis=0) + 1e-12
+    change, weight = (
+        (np.abs(one - better).mean(axis=0) / spread).max() for one in (predict(X[rows]), shuffled)
+    )
+    return bool(change > _UPSETS or min(change, weight) > _MATTERS)
 
 
 def clinical_drift(schema: Schema, profile: ColumnProfile, X: Matrix) -> Exhibit:

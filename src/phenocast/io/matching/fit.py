@@ -1,5 +1,6 @@
 """New samples as a model's matrix, with a verdict on how well they fit it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,9 @@ class Matched:
     findings: tuple[Finding, ...]
 
 
-def match(schema: Schema, profile: Profile, cohort: Cohort) -> Matched:
+def match(
+    schema: Schema, profile: Profile, cohort: Cohort, predict: Callable[[Matrix], Array] | None = None
+) -> Matched:
     """Align a cohort from `read_for_model` with the model. Raises InputError if the table does not fit."""
     if cohort.kind != schema.kind:
         raise InputError(
@@ -40,7 +43,7 @@ def match(schema: Schema, profile: Profile, cohort: Cohort) -> Matched:
         fits.append(fit)
     X = schema.matrix(cohort, aligned)
     if schema.columns:
-        fit = clinical_fit(schema, profile.columns, cohort, X, doubts)
+        fit = clinical_fit(schema, profile.columns, cohort, X, doubts, predict)
         fits = fits or [fit]
     flags = np.array([flag[2:] for flag in doubts.flags], dtype=object)
     return Matched(X, np.min(fits, axis=0).round(4), flags, tuple(doubts.findings))

@@ -21,6 +21,7 @@ from phenocast.data.schema import Column, Schema
 from phenocast.forms.base import Form
 from phenocast.io.matching import Profile
 from phenocast.io.matching.columns import ColumnProfile
+from phenocast.io.matching.overlap import Marks
 from phenocast.io.matching.profile import BLOCK_PROFILES
 from phenocast.io.model_file.upgrade import upgraded
 
@@ -120,6 +121,7 @@ def _types() -> dict[str, type]:
         "block": Block,
         "outcome": OutcomeSpec,
         "profile": Profile,
+        "profile/marks": Marks,
         "profile/columns": ColumnProfile,
         **{f"profile/{kind}": cls for kind, cls in BLOCK_PROFILES.items()},
         "finding": Finding,
