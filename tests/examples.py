@@ -5,15 +5,24 @@ import pandas as pd
 
 from phenocast.recipes import recipe_class
 from phenocast.simulate.microbiome import simulate_microbiome
+from phenocast.simulate.survival import follow_up
+
+TARGETS = {
+    "classes": {"target": "diagnosis"},
+    "continuous": {"target": "score"},
+    "time": {"target": "status", "duration": "followup_months"},
+}
 
 
-def microbiome(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
+def microbiome(subjects=40, samples_per_subject=2, effect=2.0, seed=0, outcome="classes"):
     """Arguments for `train` or `read_cohort`."""
-    data = simulate_microbiome(subjects, samples_per_subject, taxa=40, effect=effect, seed=seed)
-    return {"table": data.table, "metadata": data.metadata, "target": "diagnosis"}
+    data = simulate_microbiome(
+        subjects, samples_per_subject, taxa=40, effect=effect, seed=seed, outcome=outcome
+    )
+    return {"table": data.table, "metadata": data.metadata, **TARGETS[outcome]}
 
 
-def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
+def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0, outcome="classes"):
     """Visits in which each patient's values barely change, with gaps and categories."""
     rng = np.random.default_rng(seed)
     ill = rng.permutation(subjects) % 2
@@ -28,11 +37,16 @@ def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0):
             "diagnosis": np.where(ill, "case", "control"),
         }
     )
+    if outcome != "classes":
+        columns = {"score": 20 + 6 * ill + rng.normal(0, 2, subjects)}
+        if outcome == "time":
+            columns = follow_up(np.exp(3.0 * ill - 1)[None], ("event",), rng)
+        patients = patients.drop(columns="diagnosis").assign(**columns)
     visits = patients.loc[patients.index.repeat(samples_per_subject)].reset_index(drop=True)
     visits[["age", "crp", "albumin"]] *= rng.lognormal(0, 0.01, (len(visits), 3))
     visits.loc[::7, "albumin"] = np.nan
     visits.insert(0, "sample_id", [f"visit{number:03d}" for number in range(len(visits))])
-    return {"table": visits, "target": "diagnosis"}
+    return {"table": visits, **TARGETS[outcome]}
 
 
 def example_for(recipe, **sizes):

@@ -113,7 +113,7 @@ def test_a_dash_or_none_is_an_outcome_only_where_it_can_be_one(clinic, values, o
     [
         ({"target": "outcom"}, "no column 'outcom'.*Did you mean 'outcome'"),
         ({"target": "sex"}, "--positive 'female' or --positive 'male'"),
-        ({"target": "crp"}, "looks like a measurement"),
+        ({"target": "crp", "outcome": "classes"}, "looks like a measurement"),
         ({"positive": ["maybe"]}, "no such value. It holds 'no', 'yes'"),
         ({"positive": ["yes", "no"]}, "single class"),
         ({"positive": ["yes"], "negative": ["YES"]}, "in both"),

@@ -11,7 +11,7 @@ from phenocast.api.training import train
 
 
 def demo(
-    kind: Literal["microbiome", "clinical", "records"] = "microbiome",
+    kind: Literal["microbiome", "clinical", "survival", "records"] = "microbiome",
     out: str | Path = "phenocast-demo",
     **run: Any,
 ) -> Study:
@@ -46,6 +46,22 @@ def _clinical(folder: Path, overwrite: bool) -> dict[str, Any]:
     return {"table": path, "target": "diagnosis", "positive": ["malignant"]}
 
 
+def _survival(folder: Path, overwrite: bool) -> dict[str, Any]:
+    from phenocast.simulate.survival import HORIZON, simulate_survival
+
+    simulate_survival().save(folder, overwrite)
+    return {
+        "table": folder / "patients.csv",
+        "target": "status",
+        "positive": ["relapse"],
+        "competing": ["death"],
+        "duration": "followup_months",
+        "horizon": [HORIZON, 24],
+        "subgroups": ["sex"],
+        "simulated": True,
+    }
+
+
 def _records(folder: Path, overwrite: bool) -> dict[str, Any]:
     from phenocast.records import build_visits
     from phenocast.simulate.records import simulate_records
@@ -65,5 +81,6 @@ def _records(folder: Path, overwrite: bool) -> dict[str, Any]:
 _DEMOS: dict[str, Callable[[Path, bool], dict[str, Any]]] = {
     "microbiome": _microbiome,
     "clinical": _clinical,
+    "survival": _survival,
     "records": _records,
 }

@@ -15,9 +15,11 @@ from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
 from phenocast._util.files import outputs
 from phenocast.data.cohort import Cohort
+from phenocast.data.outcome import KIND_NAMES, horizon_text
 from phenocast.io.matching import match
 from phenocast.io.model_file import SavedModel, load_model, save_model
 from phenocast.stats.prevalence import shift_prevalence
+from phenocast.stats.scoring import scoring_of
 
 log = logging.getLogger("phenocast")
 type Source = str | Path | pd.DataFrame
@@ -42,14 +44,16 @@ class Model:
     ) -> pd.DataFrame:
         """Score the samples of one or more tables.
 
-        Gives `sample_id`, any subject and date, `probability`, `prediction`, `fit` (how much of the sample
-        the model knows) and `flag`. `explain` adds `reasons`. `prevalence` shifts the probabilities to a
-        population with that share of cases; the threshold shifts too, so `prediction` stays the same.
+        Gives `sample_id`, any subject and date, what is predicted, `fit` (how much of the sample the model
+        knows) and `flag`. Of classes that is `probability` and `prediction`; of a number, `prediction` with
+        its 90% interval from `low` to `high`; of a time to event, `risk` and a `probability` by each horizon.
+        `explain` adds `reasons`. `prevalence` shifts two classes' probabilities to a population with that
+        share of cases; the threshold shifts too, so `prediction` stays the same.
         """
         saved = self.saved
-        if prevalence is not None and len(saved.outcome.classes) > 2:
+        if prevalence is not None and saved.outcome.kind != "binary" and not saved.outcome.is_window:
             raise InputError(
-                f"--prevalence is for two classes, and this model has {len(saved.outcome.classes)}."
+                f"--prevalence is for two classes, and this model is for {KIND_NAMES[saved.outcome.kind]}."
             )
         tables = list(table) if isinstance(table, list | tuple) else [table]
         cohort = io.read_for_model(saved.schema, tables, metadata, taxonomy, id=id)
@@ -76,14 +80,14 @@ class Model:
 
     def __repr__(self) -> str:
         saved, schema = self.saved, self.saved.schema
-        cohort, auroc = saved.summary["cohort"], saved.summary["auroc"]
-        classes = zip(saved.outcome.classes, saved.outcome.values, saved.class_shares, strict=True)
+        cohort, scoring = saved.summary["cohort"], scoring_of(saved.outcome)
+        score = saved.summary[scoring.primary]
         settings = ", ".join(f"{key}={value}" for key, value in saved.settings.items())
         lines = [
             f"phenocast model, written by version {saved.versions['phenocast']}",
             f"Recipe: {saved.recipe}" + (f" ({settings})" if settings else ""),
             f"Target: {saved.target}",
-            *(f"  {name}: {', '.join(values)} ({share:.0%} of training)" for name, values, share in classes),
+            *(f"  {line}" for line in self._outcome_lines()),
             f"Trained on {cohort['samples']:,} samples from {cohort['subjects']:,} subjects",
         ]
         for block in schema.blocks:
@@ -91,29 +95,44 @@ class Model:
             lines.append(f"Reads {len(block.features):,} abundance features ({details})")
         if schema.columns:
             lines.append(f"Reads the columns: {', '.join(column.name for column in schema.columns)}")
-        if auroc["estimate"] is not None:
-            lines.append(
-                "Held-out AUROC: {estimate:.3f} (95% interval {low:.3f} to {high:.3f})".format(**auroc)
-            )
+        if score["low"] is not None:
+            limits = "{estimate:.3f} (95% interval {low:.3f} to {high:.3f})".format(**score)
+            lines.append(f"Held-out {scoring.name}: {limits}")
         if saved.threshold is not None:
-            lines.append(
-                f"Predicts {saved.outcome.classes[1]!r} at a probability of {saved.threshold:.3g} or more"
-            )
+            called = repr(saved.outcome.classes[1]) if saved.outcome.classes else "the event"
+            lines.append(f"Predicts {called} at a probability of {saved.threshold:.3g} or more")
         lines.append(ROWS_NOTICE if saved.holds_rows else "Holds no training rows.")
         return "\n".join([*lines, *(f"Finding {one.code}: {one.message}" for one in saved.findings)])
 
-    def _calls(self, probabilities: Array, prevalence: float | None) -> dict[str, Array]:
-        saved = self.saved
-        classes = np.array(saved.outcome.classes, dtype=object)
-        if saved.threshold is None:
-            by_class = {f"probability_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
-            likeliest = classes[probabilities.argmax(axis=1)]
-            return {"probability": probabilities.max(axis=1), "prediction": likeliest, **by_class}
-        probability = probabilities[:, 0]
-        prediction = classes[(probability >= saved.threshold).astype(np.intp)]
+    def _outcome_lines(self) -> list[str]:
+        spec = self.saved.outcome
+        if spec.classes:
+            classes = zip(spec.classes, spec.values, self.saved.class_shares, strict=True)
+            return [
+                f"{name}: {', '.join(values)} ({share:.0%} of training)" for name, values, share in classes
+            ]
+        if spec.kind == "continuous":
+            return ["continuous, predicted with a 90% interval"]
+        statuses = zip(("censored", "event", "competing"), spec.values, strict=True)
+        return [
+            *(f"{status}: {', '.join(values)}" for status, values in statuses if values),
+            f"risks by {', '.join(map(horizon_text, spec.horizons))}, in the unit of {spec.duration}",
+        ]
+
+    def _calls(self, predicted: Array, prevalence: float | None) -> dict[str, Array]:
+        saved, scoring = self.saved, scoring_of(self.saved.outcome)
+        columns = dict(zip(scoring.columns, predicted.T, strict=True))
+        labels = np.array(saved.outcome.classes or ("0", "1"), dtype=object)
+        calls = labels[
+            scoring.calls(predicted, np.array(np.nan if saved.threshold is None else saved.threshold))
+        ]
+        if saved.outcome.kind == "multiclass":
+            return {"probability": predicted.max(axis=1), "prediction": calls, **columns}
         if prevalence is not None:
-            probability = shift_prevalence(probability, saved.class_shares[1], prevalence)
-        return {"probability": probability, "prediction": prediction}
+            columns["probability"] = shift_prevalence(
+                columns["probability"], saved.class_shares[1], prevalence
+            )
+        return columns if saved.threshold is None else {**columns, "prediction": calls}
 
 
 def load(path: str | Path) -> Model:

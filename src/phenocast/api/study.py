@@ -105,7 +105,9 @@ def conclude(
         names=["recipe", None],
     )
     roles = {name: getattr(cohort.roles, name) for name in ("id", "subject", "batch")}
-    classes = dict(zip(cohort.classes, map(list, cohort.observed.spec.values), strict=True))
+    classes = dict(zip(cohort.classes, map(list, cohort.observed.spec.values), strict=False))
+    spec = cohort.observed.spec
+    timed = {"duration": spec.duration, "horizons": list(spec.horizons)} if spec.horizons else {}
     shown = without_rare_levels(schema, cohort)
     content = ReportContent(
         assessment,
@@ -114,7 +116,10 @@ def conclude(
         exhibits,
         recipe_exhibits or (),
         methods=methods,
-        config={**record, "resolved": {"kind": cohort.kind, **roles, "classes": classes, **resolved}},
+        config={
+            **record,
+            "resolved": {"kind": cohort.kind, **roles, "classes": classes, **timed, **resolved},
+        },
         simulated=record["simulated"],
     )
     for finding in content.ranked_findings:

@@ -33,6 +33,8 @@ from phenocast.evaluation import (
     holdout_folds,
 )
 from phenocast.evaluation.assessment import Assessment, assess
+from phenocast.evaluation.task import seen_by
+from phenocast.forms.compose import Chain, chain
 from phenocast.io.matching import training_profile
 from phenocast.io.model_file import SavedModel
 from phenocast.recipes.base import Fitted, Plan, Recipe
@@ -83,10 +85,11 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         log.info(note)
     plan = Plan(Schema.of(cohort), len(cohort), cohort.observed.spec, options.effort, options.seed)
     for recipe in recipes.values():
-        for warning in check_recipe(recipe, plan):
+        seen = seen_by(recipe, cohort.observed)[1].spec if plan.outcome.is_window else plan.outcome
+        for warning in check_recipe(recipe, replace(plan, outcome=seen)):
             log.warning(warning)
-    if len(cohort.classes) > 2 and options.threshold != "youden":
-        log.warning("--threshold has no effect: with more than two classes, the likeliest is predicted.")
+    if plan.outcome.kind not in ("binary", "time") and options.threshold != "youden":
+        log.warning("--threshold has no effect: it is for two classes, or for an event by a horizon.")
 
     protocol = Protocol(options.effort, options.seed, options.threshold, explain=True, refit=True)
     evaluation = evaluate(cohort, recipes, folds, protocol, runner)
@@ -109,7 +112,7 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         findings=findings,
         exhibits=audited.exhibits,
         recipe_exhibits=_recipe_exhibits(evaluation, X, shown),
-        methods={label: recipe.describe(plan) for label, recipe in recipes.items()},
+        methods={label: recipe.describe(evaluation.finals[label].plan) for label, recipe in recipes.items()},
         resolved=resolved,
         summary=audited.summary,
         model=model,
@@ -144,8 +147,8 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             background=explain.typical_row(X, schema),
             target=cohort.roles.target or "",
             outcome=cohort.observed.spec,
-            class_shares=np.bincount(cohort.y) / len(cohort),
-            threshold=final.threshold if len(cohort.classes) == 2 else None,
+            class_shares=assessment.view.shares(),
+            threshold=final.threshold if np.isfinite(final.threshold) else None,
             summary={
                 "cohort": assessment.summary["cohort"],
                 assessment.winner.scoring.primary: assessment.summary["best_corrected_interval"],
@@ -162,10 +165,26 @@ def _recipe_exhibits(evaluation: Evaluation, X: Any, shown: Schema) -> list[Exhi
     for number, (label, recipe) in enumerate(evaluation.recipes.items(), 1):
         final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
         plan = replace(final.plan, schema=shown)
-        fitted = Fitted(final.estimator, plan, evaluation.cohort, X, details, final.form)
+        fitted = _as_seen(recipe, Fitted(final.estimator, plan, evaluation.cohort, X, details, final.form))
         for exhibit in recipe.exhibits(fitted):
             marked = replace(
                 exhibit, name=f"recipe{number}-{exhibit.name}", title=f"{label}: {exhibit.title}"
             )
             exhibits.append(marked if len(evaluation.recipes) > 1 else exhibit)
     return exhibits
+
+
+def _as_seen(recipe: Recipe, fitted: Fitted) -> Fitted:
+    """A recipe for classes describes its fit to a visit table by the visits whose outcome is known."""
+    known, seen = seen_by(recipe, fitted.cohort.observed)
+    if seen is fitted.cohort.observed:
+        return fitted
+    return replace(
+        fitted,
+        cohort=replace(fitted.cohort.take(known), outcome=seen),
+        X=fitted.X[known],
+        fold_details=[
+            one and {**one, "rows": np.searchsorted(known, one["rows"])} for one in fitted.fold_details
+        ],
+        form=fitted.form and Chain(chain(fitted.form).steps[:-1]),  # without the column of risk
+    )

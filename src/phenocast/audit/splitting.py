@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenocast.audit.checks.confounding import outcome_groupings
 from phenocast.audit.probe import DROP, Audit, Probe
-from phenocast.data.columns import column, option
+from phenocast.data.columns import as_classes, column, option
 from phenocast.data.findings import Finding
 from phenocast.evaluation.assessment.performance import as_json
 
@@ -45,7 +45,7 @@ def by_sample(probe: Probe) -> Audit:
 
 def by_group(probe: Probe) -> Audit:
     """The score when the grouping that best fixes the outcome is kept whole."""
-    groupings = outcome_groupings(probe.cohort)
+    groupings = outcome_groupings(as_classes(probe.cohort))
     if not groupings:
         return Audit()
     name = groupings[0].name

@@ -12,7 +12,7 @@ from phenocast.cli.messages import progress_bar
 
 
 def demo(
-    kind: Annotated[Literal["microbiome", "clinical", "records"], Argument()] = "microbiome",
+    kind: Annotated[Literal["microbiome", "clinical", "survival", "records"], Argument()] = "microbiome",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: phenocast-demo/KIND]")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:

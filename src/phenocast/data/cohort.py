@@ -23,6 +23,7 @@ class Roles:
     """Which of the user's columns plays which part. Only a subgroup column can also be a predictor."""
 
     target: str | None = None
+    duration: str | None = None
     id: str | None = None
     subject: str | None = None
     batch: str | None = None

@@ -16,6 +16,8 @@ from phenocast.data.schema import Column, Schema
 
 FEWEST_TO_NAME = 5  # subjects; a rarer value could be an id, or could point to a person
 MANY_LEVELS = 10  # a category with more could be an id
+MANY_BLANKS = 0.15  # the share of outcomes that is too large to leave out unremarked
+WITH_OUTCOME = "with an outcome"  # a stage of a cohort's flow
 _SCREENED_ROWS = 20_000
 _FEW_VALUES = 8  # numbers with no more distinct values are codes
 
@@ -92,6 +94,18 @@ def needed_subjects(cohort: Cohort) -> dict[str, int]:
     """How many subjects have a sample in each set of rows that a model needs, such as each class."""
     groups = cohort.groups
     return {name: len(pd.unique(groups[rows])) for name, rows in cohort.observed.needed().items()}
+
+
+def as_classes(cohort: Cohort) -> Cohort:
+    """The cohort with its outcome's contrast, such as upper against lower half, for the data checks."""
+    rows, classes = cohort.observed.contrast()
+    return replace(cohort if len(rows) == len(cohort) else cohort.take(rows), outcome=classes)
+
+
+def blank_share(cohort: Cohort) -> float:
+    """The share of samples that were left out for having no outcome."""
+    stages = pairwise(cohort.flow)
+    return next((1 - left / before for (_, before), (stage, left) in stages if stage == WITH_OUTCOME), 0.0)
 
 
 def class_names(cohort: Cohort) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ KIND_NAMES: dict[OutcomeKind, str] = {
     "continuous": "continuous outcomes",
     "time": "times to event",
 }
+CENSORED, EVENT, COMPETING = range(3)
+VISIT_DURATION, VISIT_STATUS = "info_duration_days", "info_status"
 _BINS = 5
 
 
@@ -27,6 +29,11 @@ class OutcomeSpec:
     values: tuple[tuple[str, ...], ...] = ()  # the target's values that make up each class, or each status
     duration: str = ""  # the column of times to event
     horizons: tuple[float, ...] = ()  # in the duration's unit; the first is the headline
+
+    @property
+    def is_window(self) -> bool:
+        """Whether the outcome is a visit table's: two classes, but for follow-up that ends too soon."""
+        return self.duration == VISIT_DURATION and len(self.horizons) == 1
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,10 @@ class Outcome:
         """The outcome as in predictions.csv."""
         return {"truth": self.y}
 
+    def contrast(self) -> tuple[Array, Classes]:
+        """The outcome as classes, for what takes nothing else, and the rows in which those are known."""
+        raise NotImplementedError
+
 
 class Classes(Outcome):
     """`y` is an index into the spec's classes."""
@@ -74,6 +85,71 @@ class Classes(Outcome):
     def columns(self) -> dict[str, Array]:
         names = np.array(self.spec.classes, dtype=object)
         return {"truth": self.y if len(names) == 2 else names[self.y]}
+
+    def contrast(self) -> tuple[Array, Classes]:
+        return np.arange(len(self.y)), self
+
+
+class Continuous(Outcome):
+    """`y` is float64."""
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        return cls(np.asarray(values, dtype=np.float64), OutcomeSpec("continuous"))
+
+    def needed(self) -> dict[str, Array]:
+        return {"the cohort": np.ones(len(self.y), dtype=bool)}
+
+    def contrast(self) -> tuple[Array, Classes]:
+        median = np.median(self.y)
+        upper = min(self.y > median, self.y >= median, key=lambda rows: abs(rows.mean() - 0.5))
+        return np.arange(len(self.y)), Classes.of(upper * 1, ("the lower half", "the upper half"))
+
+
+class TimeToEvent(Outcome):
+    """`y` holds records of (event, time), where event is CENSORED, EVENT or COMPETING."""
+
+    @classmethod
+    def of(cls, status: Array, time: Array, horizons: Sequence[float], **more: Any) -> Self:
+        y = np.empty(len(time), [("event", np.int8), ("time", np.float64)])
+        y["event"], y["time"] = status, time
+        return cls(y, OutcomeSpec("time", horizons=tuple(map(float, horizons)), **more))
+
+    def needed(self) -> dict[str, Array]:
+        return {"the event": self.y["event"] == EVENT}
+
+    def varies(self) -> bool:
+        is_event, time = self.y["event"] == EVENT, self.y["time"]
+        first = time[is_event].min(initial=np.inf)
+        return bool(((time > first) | ((time == first) & ~is_event)).any())
+
+    def columns(self) -> dict[str, Array]:
+        return {"duration": self.y["time"], "truth": self.y["event"].astype(np.int64)}
+
+    def contrast(self) -> tuple[Array, Classes]:
+        horizon = self.spec.horizons[0]
+        rows, by = np.flatnonzero(known_by(self.y, horizon)), f"event by {horizon_text(horizon)}"
+        return rows, Classes.of(happened_by(self.y[rows], horizon) * 1, (f"no {by}", f"the {by}"))
+
+
+def happened_by(y: Array, horizon: float) -> Array:
+    return (y["event"] == EVENT) & (y["time"] <= horizon)
+
+
+def known_by(y: Array, horizon: float) -> Array:
+    """Whether it is known if the event happened by the horizon."""
+    return (y["event"] != CENSORED) | (y["time"] >= horizon)
+
+
+def with_events(y: Array, events: Array) -> Array:
+    """The same times with other events."""
+    changed = y.copy()
+    changed["event"] = events
+    return changed
+
+
+def horizon_text(horizon: float) -> str:
+    return f"{horizon:.12g}"
 
 
 def strata(y: Array) -> Array:

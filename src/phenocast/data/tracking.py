@@ -16,6 +16,7 @@ from phenocast.data.columns import (
     levels,
     name_matches,
 )
+from phenocast.data.outcome import VISIT_DURATION, VISIT_STATUS
 
 _TECHNICAL = (
     "batch|plate|run|lane|flowcell|kit|extraction|sequenc.*|platform|instrument|primer|protocol|lab|"
@@ -66,7 +67,15 @@ def is_technical(name: str) -> bool:
 
 def metadata_names(cohort: Cohort) -> Iterator[str]:
     roles = cohort.roles
-    spoken_for = {roles.target, roles.id, roles.subject, *roles.folds}
+    spoken_for = {
+        VISIT_STATUS,
+        VISIT_DURATION,
+        roles.target,
+        roles.duration,
+        roles.id,
+        roles.subject,
+        *roles.folds,
+    }
     batch = [roles.batch] if roles.batch and cohort.batches is not None else []
     return (name for name in dict.fromkeys([*batch, *cohort.metadata]) if name not in spoken_for)
 

@@ -14,10 +14,11 @@ from phenocast.data.outcome import Outcome
 from phenocast.data.schema import Schema
 from phenocast.evaluation.folds import Fold
 from phenocast.forms.base import Form
-from phenocast.forms.compose import chain
+from phenocast.forms.compose import Beside, chain
 from phenocast.pipeline import cross_fitted
 from phenocast.recipes.base import Effort, Plan, Recipe
 from phenocast.stats.scoring import scoring_of
+from phenocast.stats.scoring.survival import SurvivalScoring
 
 _INNER_FOLDS = 3
 
@@ -73,6 +74,7 @@ class FoldResult:
     threshold: float  # chosen on training rows; a probability at or above it is called positive
     explanation: Any = None  # an explain.FoldExplanation, if the protocol asks
     details: dict[str, Array] = field(default_factory=dict)
+    weights: Array | None = None  # for censoring, learned from the training rows
 
 
 def run_task(data: Data, task: Task) -> FoldResult | Trained:
@@ -86,19 +88,51 @@ def run_task(data: Data, task: Task) -> FoldResult | Trained:
     explanation = None
     if task.protocol.explain:
         explanation = explain.explain_fold(trained.form, X_train, X_test, data.schema, task.seed, task.share)
-    if details := task.recipe.fold_details(trained.estimator, X_test, data.outcome.y[fold.test]):
-        details = {**details, "rows": fold.test}
-    return FoldResult(fold.repeat, fold.fold, fold.test, predicted, trained.threshold, explanation, details)
+    known, seen = seen_by(task.recipe, data.outcome.take(fold.test))
+    if (
+        details := task.recipe.fold_details(trained.estimator, _part(X_test, known), seen.y)
+        if len(known)
+        else {}
+    ):
+        details = {**details, "rows": fold.test[known]}
+    weights = scoring_of(data.outcome.spec).weights(data.outcome.y[fold.train], data.outcome.y[fold.test])
+    return FoldResult(
+        fold.repeat, fold.fold, fold.test, predicted, trained.threshold, explanation, details, weights
+    )
+
+
+def seen_by(recipe: Recipe, outcome: Outcome) -> tuple[Array, Outcome]:
+    """The rows and outcome that a recipe works with. One for classes takes a visit table's known outcomes."""
+    return (
+        (np.arange(len(outcome.y)), outcome) if outcome.spec.kind in recipe.outcomes else outcome.contrast()
+    )
 
 
 def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
-    y, rows = data.outcome.y[positions], data.rows[task.label].take(positions)
-    plan = Plan(data.schema, len(y), data.outcome.spec, task.protocol.effort, task.seed)
-    estimator = rows.fit(task.recipe.build(plan), X, y)
-    held_out = getattr(estimator, "held_out_", None)
-    if held_out is None:
-        held_out = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, rows)
-    calibration, threshold = scoring_of(plan.outcome).calibrate(
-        held_out, y, rows.groups, task.protocol.threshold
+    outcome, rows = data.outcome.take(positions), data.rows[task.label].take(positions)
+    known, seen = seen_by(task.recipe, outcome)
+    plan = Plan(data.schema, len(known), seen.spec, task.protocol.effort, task.seed)
+    X, fitting = _part(X, known), rows.take(known)
+    targets = scoring_of(seen.spec).targets(seen.y)
+    estimators, held_out = [], np.full((len(positions), 0), np.nan)
+    for y in targets:
+        estimators.append(estimator := fitting.fit(task.recipe.build(plan), X, y))
+        scores = getattr(estimator, "held_out_", None)
+        if scores is None:
+            scores = cross_fitted(settled(estimator), X, y, _INNER_FOLDS, task.seed, fitting)
+        held_out = np.pad(held_out, ((0, 0), (0, scores.shape[1])), constant_values=np.nan)
+        held_out[known, -scores.shape[1] :] = scores
+    forms = tuple(estimator.export() for estimator in estimators)
+    calibrate = (
+        scoring_of(outcome.spec).calibrate
+        if seen is outcome
+        else SurvivalScoring(outcome.spec).calibrate_known
     )
-    return Trained(estimator, plan, chain(estimator.export(), calibration), threshold)
+    calibration, threshold = calibrate(held_out, outcome.y, rows.groups, task.protocol.threshold)
+    return Trained(
+        estimators[0], plan, chain(Beside(forms) if forms[1:] else forms[0], calibration), threshold
+    )
+
+
+def _part(X: Matrix, rows: Array) -> Matrix:
+    return X if len(rows) == X.shape[0] else X[rows]

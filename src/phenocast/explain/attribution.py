@@ -12,12 +12,13 @@ from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.explain.sampling import SampledShapley
 from phenocast.explain.tree_shap import TreeShap
 from phenocast.forms.base import Form
-from phenocast.forms.compose import Chain, Sum, chain
+from phenocast.forms.compose import Beside, Chain, Sum, chain
 from phenocast.forms.image import Convolutional
 from phenocast.forms.linear import Linear, Link
+from phenocast.forms.outcomes import Incidence, Quantity
 from phenocast.forms.trees import Trees
 
-Scale = Literal["probability", "log-odds"]
+Scale = str  # "probability", "log-odds", or that of a `Quantity` or an `Incidence`
 Method = Literal["trees", "linear", "sampled", "gradients"]
 Contributions = tuple[Array, Array]  # rows x columns x outputs, and the base value as rows x outputs
 
@@ -63,6 +64,13 @@ def attribute(form: Form, X: Matrix, background: Matrix, seed: int | None = 0) -
 def raw_score(form: Form) -> tuple[Chain, Scale]:
     """A model without its trailing links and calibration, and the scale that it then scores on."""
     steps = chain(form).steps
+    if isinstance(last := steps[-1], Incidence):  # of two causes, the event's score is the first
+        first = steps[0].parts[:1] if len(last.centers) > 1 and isinstance(steps[0], Beside) else steps[:-1]
+        return chain(*first), last.scale
+    if isinstance(last, Quantity):
+        return Chain(steps[:-1]), last.scale
+    if isinstance(last, Beside):  # a probability with its log-odds
+        steps = steps[:-1]
     end = len(steps)
     for position in range(len(steps) - 1, 0, -1):
         step = steps[position]

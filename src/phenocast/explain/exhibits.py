@@ -34,7 +34,9 @@ def explanation_exhibits(
     if len(classes) > 2:
         top["label"] += " → " + top["class"]
     top["output"] = [list(classes).index(name) for name in top["class"]] if len(classes) > 2 else 0
-    target = classes[1] if len(classes) == 2 else "the class after the arrow"
+    target = "a higher value" if folds[0].scale.endswith("outcome") else "the event"
+    if classes:
+        target = classes[1] if len(classes) == 2 else "the class after the arrow"
     axis = f"Contribution ({folds[0].scale})"
     method = _method_sentence(folds)
     points = _points(folds, top, axis)
@@ -179,6 +181,7 @@ def _coefficients(
         "lowest": "Lowest",
         "highest": "Highest",
         "odds_ratio": "Odds ratio",
+        "hazard_ratio": "Hazard ratio",
     }
     table = terms.rename(columns=names).filter(["Feature", "Class", *names.values()])
     caption = (

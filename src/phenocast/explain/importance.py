@@ -11,6 +11,8 @@ from phenocast.explain.coefficients import MISSING, NUMERIC
 from phenocast.explain.features import levels_of, value_text
 from phenocast.explain.folds import FoldExplanation
 
+_RATIOS = {"log-odds": "odds_ratio", "log-hazard": "hazard_ratio"}
+
 
 def n_leading(schema: Schema) -> int:
     """How many of a fold's largest features count as leading: a third of all, and at most 20."""
@@ -30,7 +32,7 @@ def importance_table(
     | `stability` | the share of folds in which the feature was among the leading ones |
     | `direction_stability` | of the folds that show a direction, the share that agree with `direction` |
     | `gain` | for trees, the share of all gain (for a forest, of the decrease in impurity) |
-    | `level`, `coefficient`, `odds_ratio` | for a linear model; of a category, its strongest level |
+    | `level`, `coefficient`, `odds_ratio` or `hazard_ratio` | for a linear model; a category's strongest |
     """
     n_columns, n_outputs = len(schema.names), folds[0].size.shape[1]
     sizes, gain, times_leading = np.zeros((len(folds), n_columns)), np.zeros(n_columns), np.zeros(n_columns)
@@ -85,9 +87,9 @@ def term_table(folds: Sequence[FoldExplanation], schema: Schema, output: Array) 
         None if code == NUMERIC else value_text(schema, column, np.nan if code == MISSING else code)
         for column, code in zip(terms["column"], terms["code"], strict=True)
     ]
-    if folds[0].scale == "log-odds" and folds[0].size.shape[1] == 1:
+    if folds[0].scale in _RATIOS and folds[0].size.shape[1] == 1:
         with np.errstate(over="ignore"):
-            terms["odds_ratio"] = np.exp(terms["coefficient"])
+            terms[_RATIOS[folds[0].scale]] = np.exp(terms["coefficient"])
     return terms if len(terms) else None
 
 
@@ -95,5 +97,5 @@ def _one_term_each(terms: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     is_category = np.array([bool(levels_of(schema, column)) for column in terms["column"]])
     terms = terms[is_category == (terms["code"] != NUMERIC)]
     strongest = terms.sort_values("coefficient", key=np.abs, ascending=False).drop_duplicates("column")
-    wanted = ["level"] * bool(is_category.any()) + ["coefficient", "odds_ratio"]
+    wanted = ["level"] * bool(is_category.any()) + ["coefficient", *_RATIOS.values()]
     return strongest.set_index("column").filter(wanted)

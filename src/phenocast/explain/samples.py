@@ -14,7 +14,7 @@ _BLOCK_CELLS = 1 << 22
 def reasons(form: Form, X: Matrix, background: Array, schema: Schema, top: int = 3) -> list[str]:
     """For each row, the features that moved its score most. `background` comes from `typical_row`.
 
-    The score is that of the second of two classes or, with more, of the row's likeliest class.
+    The score is the model's own or, with three or more classes, that of the row's likeliest.
     """
     ready = explainer(raw_score(form)[0], X.shape[1], seed=0)
     kept = schema.is_users[ready.columns]
@@ -31,7 +31,7 @@ def reasons(form: Form, X: Matrix, background: Array, schema: Schema, top: int =
     for first in range(0, X.shape[0], step):
         rows = in_proportions(X[first : first + step], schema)
         contributions = ready.contributions(rows, background)[0][:, kept]
-        outputs = form.apply(rows).argmax(axis=1)
+        outputs = form.apply(rows)[:, : contributions.shape[2]].argmax(axis=1)
         for values, by_output, output in zip(dense(rows[:, columns]), contributions, outputs, strict=True):
             moves = by_output[:, output]
             # Rounding keeps the last bits of a sum from deciding between equal contributions.

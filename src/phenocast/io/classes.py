@@ -39,10 +39,10 @@ def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
     cells = as_text(sheet.cells[target])
     if (positive & negative).any():
         raise InputError(f"{cells[positive & negative].iloc[0]!r} is in both --positive and --negative.")
-    present = positive | negative | _is_stated(sheet.text(target))
-    labels = one_spelling(cells.where(present))
+    labels = stated_labels(sheet, target, positive | negative)
+    present = labels.notna().to_numpy()
     if not options.positive and not options.negative:
-        order = _unaided_order(sorted(labels.dropna().unique()), where)
+        order = _unaided_order(sorted(labels.dropna().unique()), where, options.outcome == "classes")
         return Classes.of(pd.Index(order).get_indexer(labels), order)
     if not options.negative:
         negative = present & ~positive
@@ -65,6 +65,11 @@ def describe_classes(target: str, classes: Classes) -> str:
     return f"Outcome {target!r} has {len(sides)} classes: {', '.join(sides)}."
 
 
+def stated_labels(sheet: Sheet, target: str, named: Array) -> pd.Series:
+    """Each outcome in one spelling. The `named` rows have one even if it looks like a placeholder."""
+    return one_spelling(as_text(sheet.cells[target]).where(named | _is_stated(sheet.text(target))))
+
+
 def _is_stated(text: pd.Series) -> Array:
     """A dash is an outcome only beside a plus, and "None" only beside other words."""
     numbers, unread = to_numbers(text)
@@ -74,11 +79,11 @@ def _is_stated(text: pd.Series) -> Array:
     return ~is_blank.to_numpy(dtype=bool)
 
 
-def _unaided_order(labels: list[str], where: str) -> list[str]:
+def _unaided_order(labels: list[str], where: str, declared: bool) -> list[str]:
     if len(labels) < 2:
         raise _one_class(where, labels)
     if len(labels) == 2:
-        orders = [order for order in (labels, labels[::-1]) if _is_negative(*order)]
+        orders = [order for order in (labels, labels[::-1]) if is_negative(*order)]
         if len(orders) != 1:
             raise InputError(
                 f"{where} holds {labels[0]!r} and {labels[1]!r}. Say which is the condition to predict, "
@@ -86,8 +91,12 @@ def _unaided_order(labels: list[str], where: str) -> list[str]:
             )
         return orders[0]
     numbers, unread = to_numbers(pd.Series(labels, dtype="str"))
-    is_measured = not unread.any() and (len(labels) > MOST_NUMBERED_CLASSES or (numbers % 1 > 0).any())
-    if is_measured or len(labels) > MOST_CLASSES:
+    if not declared and not unread.any() and (numbers % 1 > 0).any():
+        raise InputError(
+            f"{where} holds {listed(labels)}, which may be classes or a measurement. Say which with "
+            "--outcome classes or --outcome continuous."
+        )
+    if len(labels) > MOST_CLASSES:
         raise InputError(
             f"{where} has {len(labels):,} different values, such as {listed(labels, 3)}, so it looks like a "
             "measurement or an id and not like classes. Add a column of classes, or list the positive "
@@ -96,7 +105,7 @@ def _unaided_order(labels: list[str], where: str) -> list[str]:
     return labels
 
 
-def _is_negative(label: str, other: str) -> bool:
+def is_negative(label: str, other: str) -> bool:
     key, other_key = name_key(label), name_key(other)
     return (
         _PAIRS.get(label_key(label)) == label_key(other)

@@ -10,19 +10,19 @@ import pandas as pd
 
 from phenocast._util.errors import InputError
 from phenocast.data.cohort import Cohort, Roles
-from phenocast.data.outcome import Classes
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import chosen_taxa
-from phenocast.io.classes import MISSING, UNLISTED, classes_of, describe_classes
 from phenocast.io.clinical.codes import blanked
 from phenocast.io.clinical.columns import ColumnReader, source_of
 from phenocast.io.commas import resolved
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.join import one_row_each
 from phenocast.io.options import Options
+from phenocast.io.outcomes import with_outcome
 from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
 from phenocast.io.roles import roles_of, subjects_of, times_of, with_lookalikes_joined
 from phenocast.io.samples import Samples, samples_of
+from phenocast.io.survival import duration_column
 
 
 def read_cohort(
@@ -83,10 +83,11 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     roles = roles_of(samples.sheet, options, samples.id_column, samples.abundance_by_row)
     spared = (roles.id, roles.subject, *roles.folds)
     samples = replace(samples, sheet=blanked(samples.sheet, options.missing, spared))
+    roles = replace(roles, duration=duration_column(samples.sheet, roles.target, options))
     samples = _one_row_each(samples, roles, options)
-    classes = None
+    outcome = None
     if roles.target:
-        samples, classes = _with_outcome(samples, roles, options)
+        samples, outcome = with_outcome(_usable(samples, roles), roles, options, training=schema is None)
 
     sheet, ids, block = samples.sheet, samples.ids[samples.positions], samples.abundance
     if block is not None:
@@ -110,8 +111,6 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     sources = {source_of(sheet, name) for name in clinical.columns}
     changes = reader.changes(sources)
     notes = [*samples.notes, *column_notes, *changes]
-    if classes is not None:
-        notes.append(describe_classes(str(roles.target), classes))
     notes.append(subject_note)
     batches = None
     if roles.batch:
@@ -126,7 +125,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         blocks=(block,) if block else (),
         clinical=clinical,
         metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
-        outcome=classes,
+        outcome=outcome,
         batches=batches,
         times=times_of(sheet, roles.time) if roles.time else None,
         horizon=horizon_of(sheet),
@@ -144,12 +143,12 @@ def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:
         return samples
     sheet = samples.sheet
     named = (roles.target, roles.subject, roles.batch, roles.time, *map(sheet.lookup, options.covariates))
-    used = [*filter(None, named), *roles.subgroups, *roles.folds]
+    used = [*filter(None, (*named, roles.duration)), *roles.subgroups, *roles.folds]
     sheet, positions = one_row_each(sheet, samples.positions, samples.ids, used)
     return replace(samples, sheet=sheet, positions=positions)
 
 
-def _with_outcome(samples: Samples, roles: Roles, options: Options) -> tuple[Samples, Classes]:
+def _usable(samples: Samples, roles: Roles) -> Samples:
     """Leave out, with a count, every sample that cannot be trained on or scored against."""
     if samples.abundance is not None:
         has_reads = samples.abundance.totals[samples.positions] > 0
@@ -157,11 +156,4 @@ def _with_outcome(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
     if roles.time:
         has_time = np.isfinite(times_of(samples.sheet, roles.time))
         samples = samples.keeping(has_time, "with a time", f"with no value in column {roles.time!r}")
-    classes = classes_of(samples.sheet, str(roles.target), options)
-    codes = classes.y
-    for code, stage, reason in (
-        (MISSING, "with an outcome", f"with no value in column {roles.target!r}"),
-        (UNLISTED, "in the chosen classes", "in neither --positive nor --negative"),
-    ):
-        samples, codes = samples.keeping(codes != code, stage, reason), codes[codes != code]
-    return samples, replace(classes, y=codes.astype(np.int64))
+    return samples

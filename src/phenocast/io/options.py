@@ -1,6 +1,7 @@
 """What the user says about their table. Every reader and command takes its options from here."""
 
 import csv
+import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
@@ -31,6 +32,16 @@ def _conditions(value: Any) -> Any:
     return conditions
 
 
+def _horizons(value: Any) -> tuple[float, ...]:
+    try:
+        horizons = tuple(dict.fromkeys(map(float, _names(value))))
+    except ValueError:
+        horizons = (0,)
+    if not all(0 < horizon < math.inf for horizon in horizons):
+        raise ValueError("each must be a number above 0, in the unit of --duration")
+    return horizons
+
+
 def one_of(*choices: str) -> BeforeValidator:
     """Accept a choice in any case."""
 
@@ -54,6 +65,10 @@ class Options(BaseModel):
     target: Name = None
     positive: Names = ()
     negative: Names = ()
+    outcome: Annotated[str | None, one_of("classes", "continuous", "time")] = None
+    duration: Name = None
+    competing: Names = ()
+    horizon: Annotated[tuple[float, ...], BeforeValidator(_horizons)] = ()
     id: Name = None
     subject: Name = None
     batch: Name = None
@@ -90,5 +105,5 @@ class Options(BaseModel):
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that is named as a description of the samples."""
-        single = (self.target, self.id, self.subject, self.batch, self.time)
+        single = (self.target, self.duration, self.id, self.subject, self.batch, self.time)
         return (*filter(None, single), *self.subgroups, *self.where, *self.covariates, *self.fold_columns)

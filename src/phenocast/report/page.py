@@ -134,7 +134,7 @@ def _slider(content: ReportContent, operating_points: list[Exhibit]) -> dict[str
     return {
         "points": points.round(6).to_numpy().tolist(),
         "start": int((points["Threshold"] - content.assessment.threshold).abs().argmin()),
-        "prevalence": float(content.assessment.winner.scored.y.mean()),
+        "prevalence": content.assessment.view.called.prevalence,
     }
 
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from phenocast._util.errors import InputError
 from phenocast._util.files import outputs
+from phenocast.simulate.survival import follow_up
 
 _MOST_CELLS = 200_000_000
 _MARKERS = 12
@@ -16,7 +18,7 @@ _MARKERS = 12
 @dataclass(frozen=True)
 class SimulatedMicrobiome:
     table: pd.DataFrame  # read counts, with lineages in rows and samples in columns
-    metadata: pd.DataFrame  # sample_id, subject, diagnosis, age, sex
+    metadata: pd.DataFrame  # sample_id, subject, the outcome, age, sex
     truth: pd.DataFrame  # the taxa that differ, with their log fold change in cases
 
     def save(self, out: str | Path, overwrite: bool = False) -> None:
@@ -32,11 +34,18 @@ class SimulatedMicrobiome:
 
 
 def simulate_microbiome(
-    subjects: int = 120, samples_per_subject: int = 2, taxa: int = 150, effect: float = 1.0, seed: int = 0
+    subjects: int = 120,
+    samples_per_subject: int = 2,
+    taxa: int = 150,
+    effect: float = 1.0,
+    seed: int = 0,
+    outcome: Literal["classes", "continuous", "time"] = "classes",
 ) -> SimulatedMicrobiome:
     """Sparse, long-tailed counts in which a subject's samples resemble each other.
 
     Half of the subjects are cases. In them, a few common taxa differ by `effect` on the natural log scale.
+    With another `outcome`, they differ by that much for two standard deviations of the `score`, or of the
+    log hazard behind `followup_months` and `status`.
     """
     if subjects * samples_per_subject * taxa > _MOST_CELLS:
         raise InputError(
@@ -44,11 +53,17 @@ def simulate_microbiome(
         )
     rng = np.random.default_rng(seed)
     is_case = rng.permutation(subjects) % 2 == 0
+    illness, outcomes = is_case * 1.0, {"diagnosis": np.where(is_case, "case", "control")}
+    if outcome != "classes":
+        illness = rng.normal(0, 0.5, subjects)
+        outcomes = {"score": (50 + 20 * illness).round(1)}
+        if outcome == "time":
+            outcomes = follow_up(np.exp(2 * illness[None]), ("event",), rng)
     typical = np.sort(rng.normal(0, 2, taxa))[::-1]
     markers = np.sort(rng.choice(max(taxa // 2, 1), min(_MARKERS, taxa // 2), replace=False))
     change = np.zeros(taxa)
     change[markers] = effect * rng.choice([-1, 1], len(markers))
-    logs = typical + rng.normal(0, 1.2, (subjects, taxa)) + np.outer(is_case, change)
+    logs = typical + rng.normal(0, 1.2, (subjects, taxa)) + np.outer(illness, change)
     carried = rng.uniform(size=(subjects, taxa)) < np.linspace(1, 0.25, taxa)
 
     subject = np.repeat(np.arange(subjects), samples_per_subject)
@@ -61,7 +76,7 @@ def simulate_microbiome(
     metadata = {
         "sample_id": sample_ids,
         "subject": [f"simsubject{number + 1:04d}" for number in subject],
-        "diagnosis": np.where(is_case, "case", "control")[subject],
+        **{name: values[subject] for name, values in outcomes.items()},
         "age": rng.integers(18, 80, subjects)[subject],
         "sex": rng.choice(["female", "male"], subjects)[subject],
     }

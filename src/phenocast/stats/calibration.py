@@ -15,13 +15,16 @@ _SLOPE_PRIOR = 1.5
 _WIDEST_LOG_ODDS = 20.0  # well inside the range where distinct log-odds give distinct probabilities
 
 
-def fit_calibration(held_out: Array, y: Array, groups: Array | None = None) -> Form:
+def fit_calibration(
+    held_out: Array, y: Array, groups: Array | None = None, weights: Array | None = None
+) -> Form:
     """A map from a model's probabilities to calibrated ones, whose mean is the prevalence of `y`.
 
     `held_out` has one column for two classes, else one per class, and NaN in rows that no model
     could score. If a class has no scored row, the map leaves probabilities almost as they are.
     """
     y = np.asarray(y)
+    weights = np.ones(len(y)) if weights is None else weights
     width = held_out.shape[1]
     scored = np.isfinite(held_out).all(axis=1)
     logits = Link("logit").apply(held_out[scored])
@@ -29,11 +32,12 @@ def fit_calibration(held_out: Array, y: Array, groups: Array | None = None) -> F
     if len(np.unique(y[scored])) == max(width, 2):
         n_subjects = len(logits) if groups is None else len(np.unique(np.asarray(groups)[scored]))
         center = logits.mean(axis=0)
-        slope, intercept = _fit(logits - center, y[scored], np.bincount(y) / len(y), n_subjects)
+        prevalence = np.bincount(y, weights) / weights.sum()
+        slope, intercept = _fit(logits - center, y[scored], weights[scored], prevalence, n_subjects)
     return chain(Link("logit"), Linear(slope * np.eye(width), intercept - slope * center, center), Link())
 
 
-def _fit(logits: Array, y: Array, prevalence: Array, n_subjects: int) -> tuple[float, Array]:
+def _fit(logits: Array, y: Array, weights: Array, prevalence: Array, n_subjects: int) -> tuple[float, Array]:
     """The most probable slope and intercepts, with the evidence counted in subjects rather than rows."""
     binary = logits.shape[1] == 1
     if not binary:
@@ -41,7 +45,7 @@ def _fit(logits: Array, y: Array, prevalence: Array, n_subjects: int) -> tuple[f
     # Platt's softened targets keep separable classes finite; softened towards the prevalence, they keep it.
     softening = 1 / (n_subjects + 1)
     targets = (1 - softening) * np.eye(len(prevalence))[y] + softening * prevalence
-    log_loss = LogLoss(compact(targets), (prevalence / np.bincount(y))[y])
+    log_loss = LogLoss(compact(targets), weights * (prevalence / np.bincount(y, weights))[y])
     prior = 1 / (_SLOPE_PRIOR**2 * n_subjects)
 
     def loss(parameters: Array) -> tuple[float, Array]:

@@ -24,13 +24,22 @@ class Interval(NamedTuple):
         if not np.isfinite(self.estimate):
             return "not defined"
         digits = digits or (3 if self.high - self.low < 0.03 else 2)
-        estimate, low, high = (f"{value:{'+' if signed else ''}z.{digits}f}" for value in self)
+        if (size := np.nanmax(np.abs(self))) >= 10 or 1e-12 < size < 0.01:  # in an outcome's own units
+            digits = max(2 - int(np.log10(size) // 1), 0)
+        estimate, low, high = (f"{value:{'+' if signed else ''}z,.{digits}f}" for value in self)
         return f"{estimate} ({low} to {high})" if np.isfinite(self.low) else estimate
 
 
 def standard_error(replicates: Array) -> float:
     finite = replicates[1:][np.isfinite(replicates[1:])]
     return float(finite.std(ddof=1)) if len(finite) > 1 else np.nan
+
+
+def log_limits(estimate: float, error: float, reach: float) -> Array:
+    """Limits for a positive quantity, even on the scale of its logarithm."""
+    if not estimate > 0:
+        return np.full(2, np.nan)
+    return estimate * np.exp(np.array([-1, 1]) * min(reach * error / estimate, 50))
 
 
 def share_limits(share: float, error: float, reach: float, most_trials: float, subjects: float) -> Array:

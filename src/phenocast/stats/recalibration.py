@@ -18,7 +18,7 @@ def log_odds(probability: Array) -> Array:
     return logit(np.clip(probability, 1e-15, 1 - 1e-15))
 
 
-def recalibrate(y: Array, probability: Array, slope: bool = True) -> Line:
+def recalibrate(y: Array, probability: Array, slope: bool = True, weights: Array | float = 1.0) -> Line:
     """The maximum-likelihood line, or with `slope=False` the best intercept for a slope of 1.
 
     Coefficients are NaN where no maximum exists, as when the classes are perfectly separated.
@@ -28,10 +28,10 @@ def recalibrate(y: Array, probability: Array, slope: bool = True) -> Line:
     coefficients, offset = np.zeros(X.shape[1]), 0 if slope else odds
     for _ in range(40):
         fitted = expit(offset + X @ coefficients)
-        information = (X.T * (fitted * (1 - fitted))) @ X
+        information = (X.T * (weights * fitted * (1 - fitted))) @ X
         if np.linalg.eigvalsh(information)[0] < 1e-10:
             break
-        step = np.linalg.solve(information, X.T @ (y - fitted))
+        step = np.linalg.solve(information, X.T @ (weights * (y - fitted)))
         change = np.abs(X @ step).mean()
         if change < 1e-9:
             return Line(coefficients[0], coefficients[1] if slope else 1.0, fitted)

@@ -21,6 +21,7 @@ class Scored:
     repeat: Array
     fold: Array  # numbered across repeats
     spec: OutcomeSpec = field(default_factory=OutcomeSpec)
+    weights: Array | None = None  # for censoring: a column for each horizon, or at one horizon a vector
 
     @classmethod
     def of(cls, y: Array, probability: Array, groups: Array | None = None, threshold: float = 0.5) -> Self:
@@ -41,6 +42,14 @@ class Scored:
     def probability(self) -> Array:
         """What is predicted of classes."""
         return self.predicted
+
+    @property
+    def weight(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def prevalence(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
 
     def where(self, keep: Array) -> Self:
         parts: dict[str, Any] = {

@@ -34,7 +34,9 @@ def describe_rule(rule: Rule) -> str:
     return f"chosen within the training data {aim}"
 
 
-def choose_threshold(probabilities: Array, y: Array, rule: Rule = "youden") -> float:
+def choose_threshold(
+    probabilities: Array, y: Array, rule: Rule = "youden", weights: Array | None = None
+) -> float:
     """The threshold that meets a rule, where `probability >= threshold` is called positive.
 
     It lies midway between two observed values. NaN rows are ignored; without both classes among the
@@ -44,18 +46,19 @@ def choose_threshold(probabilities: Array, y: Array, rule: Rule = "youden") -> f
     if kind == "fixed":
         return level
     p, y = np.ravel(probabilities), np.asarray(y)
-    prevalence, scored = float(y.mean()), np.isfinite(p)
+    weights = np.ones(len(y)) if weights is None else weights
+    prevalence, scored = float(np.average(y, weights=weights)), np.isfinite(p) & (weights > 0)
     values, position = np.unique(p[scored], return_inverse=True)
-    cases, controls = (np.bincount(position[y[scored] == label], minlength=len(values)) for label in (1, 0))
+    cases, controls = (np.bincount(position, (weights * (y == label))[scored]) for label in (1, 0))
     if not cases.any() or not controls.any():
         return prevalence
     cuts = np.r_[0, (values[:-1] + values[1:]) / 2, (values[-1] + 1) / 2]
     sensitivity = (cases.sum() - np.r_[0, cases.cumsum()]) / cases.sum()
     specificity = np.r_[0, controls.cumsum()] / controls.sum()
     if kind == "sensitivity":
-        return float(cuts[sensitivity >= level][-1])
+        return float(cuts[sensitivity >= level - 1e-12][-1])
     if kind == "specificity":
-        return float(cuts[specificity >= level][0])
+        return float(cuts[specificity >= level - 1e-12][0])
     youden = (sensitivity + specificity)[1:-1]
     if not len(youden):
         return prevalence

@@ -41,7 +41,11 @@ def merge_duplicates(cohort: Cohort) -> tuple[Cohort, list[Finding]]:
         f"({members['copy'].nunique():,} distinct). Copies were counted as one subject and kept in one fold."
     )
     if cohort.outcome is not None:
-        outcomes = pd.Series(cohort.y[members.index]).groupby(members["copy"].to_numpy()).nunique()
+        outcomes = (
+            pd.Series(np.unique(cohort.y[members.index], return_inverse=True)[1])
+            .groupby(members["copy"].to_numpy())
+            .nunique()
+        )
         if conflicts := int((outcomes > 1).sum()):
             message += f" In {conflicts:,} of the sets, the copies disagree on the outcome."
     finding = Finding("duplicate-samples", f"{message} Check the sample sheet and remove the extra copies.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from phenocast._util.wording import counted
 from phenocast.data.cohort import Cohort
-from phenocast.data.columns import class_names, needed_subjects
+from phenocast.data.columns import MANY_BLANKS, blank_share, class_names, needed_subjects
 from phenocast.data.findings import Finding
 from phenocast.stats.metrics import auroc
 from phenocast.stats.sample_size import riley_minimum
@@ -41,6 +41,17 @@ def depth_findings(cohort: Cohort) -> list[Finding]:
             )
             return [*findings, Finding("depth-confounded", message)]
     return findings
+
+
+def blank_findings(cohort: Cohort) -> list[Finding]:
+    if (share := blank_share(cohort)) < MANY_BLANKS or cohort.observed.spec.kind != "binary":
+        return []
+    message = (
+        f"{share:.0%} of the samples have no outcome and were left out. If their follow-up ended too soon to "
+        "tell, the rest hold too many events, and every risk and calibration figure here is biased: give "
+        "each sample's status with --target, its time with --duration, and a --horizon."
+    )
+    return [Finding("missing-outcomes", message, "warning" if cohort.kind == "clinical" else "note")]
 
 
 def size_findings(cohort: Cohort) -> list[Finding]:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from phenocast._util.arrays import Array
-from phenocast.data.columns import class_names
+from phenocast.data.columns import MANY_BLANKS, blank_share, class_names
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation.assessment import figures, tables
 from phenocast.evaluation.assessment.performance import Performance
-from phenocast.evaluation.assessment.view import View, Words
+from phenocast.evaluation.assessment.view import View, Words, slope_fault
 from phenocast.stats.thresholds import describe_rule
 
 
@@ -23,6 +23,9 @@ class ClassView(View):
 
     def counts(self) -> dict[str, Any]:
         return {"positives": None, "classes": {name: int(rows.sum()) for name, rows in self.parts().items()}}
+
+    def shares(self) -> Array:
+        return np.bincount(self.cohort.y) / len(self.cohort)
 
     def _counted(self) -> str:
         sizes = self.counts()["classes"].values()
@@ -53,15 +56,17 @@ class TwoClassView(ClassView):
                 f"too {'low' if intercept.estimate > 0 else 'high'} on average, with an intercept of "
                 f"{intercept.text()} where 0 is ideal"
             )
-        if slope.low > 1.25 or slope.high < 0.8:
-            faults.append(
-                f"too {'timid' if slope.estimate > 1 else 'extreme'}, with a slope of {slope.text()} where "
-                "1 is ideal"
-            )
-        message = (
-            f"The predicted probabilities are {', and '.join(faults)}. The ranking is unaffected. "
+        faults += slope_fault(slope)
+        advice = (
             "Recalibrate before quoting them as risks; if only the prevalence differs, predict "
             "--prevalence does so."
+        )
+        if blank_share(self.cohort) >= MANY_BLANKS:
+            advice = (
+                "Leaving out the samples with no outcome can cause this, so do not recalibrate on the rest."
+            )
+        message = (
+            f"The predicted probabilities are {', and '.join(faults)}. The ranking is unaffected. {advice}"
         )
         return [Finding("miscalibrated", message)] if faults else []
 

@@ -1,5 +1,7 @@
 """The curves and the confusion matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -33,6 +35,16 @@ def curves(performances: dict[str, Performance], classes: tuple[str, ...]) -> li
     if not first.scored.binary:
         return [*shown, _calibration(lines, hue)]
     return [*shown, _calibration({label: lines[label]}, hue), _decision(lines)]
+
+
+def horizon_curves(lines: Lines, note: str) -> list[Exhibit]:
+    """For the event by a horizon, from two-class predictions with censoring weights."""
+    lines = {name: line for name, line in lines.items() if np.isfinite(line[1]["auroc"].estimate)}
+    if not lines:
+        return []
+    best = dict([next(iter(lines.items()))])
+    shown = [_calibration(best, "Recipe", smooth=True), _roc(lines, "Recipe"), _decision(lines)]
+    return [replace(exhibit, caption=f"{exhibit.caption} {note}") for exhibit in shown]
 
 
 def confusion_matrix(scored: Scored, classes: tuple[str, ...]) -> Exhibit:
@@ -91,15 +103,14 @@ def _precision_recall(lines: Lines, hue: str) -> Exhibit:
     )
 
 
-def _calibration(lines: Lines, hue: str) -> Exhibit:
+def _calibration(lines: Lines, hue: str, smooth: bool = False) -> Exhibit:
     x, y = "Predicted probability", "Observed share"
-    parts = (stats.calibration_curve(scored).assign(**{hue: name}) for name, (scored, _) in lines.items())
+    curve = stats.smooth_calibration if smooth else stats.calibration_curve
+    parts = (curve(scored).assign(**{hue: name}) for name, (scored, _) in lines.items())
     table = pd.concat(parts).rename(columns={"predicted": x, "observed": y})
-    top = min(1.0, np.ceil(table[[x, "high"]].to_numpy().max() * 10) / 10)
-    caption = (
-        "Samples in equal groups by predicted probability, with 95% bands. On the diagonal, a probability "
-        "can be read as a risk."
-    )
+    top = min(1.0, np.ceil(table[[x, "high"]].to_numpy().max(initial=0.1) * 10) / 10)
+    method = "A smooth curve" if smooth else "Samples in equal groups by predicted probability"
+    caption = f"{method}, with 95% bands. On the diagonal, a probability can be read as a risk."
     return Exhibit(
         "calibration",
         "Calibration",
@@ -119,7 +130,7 @@ def _calibration(lines: Lines, hue: str) -> Exhibit:
 def _decision(lines: Lines) -> Exhibit:
     x, y = "Threshold probability", "Net benefit"
     scored = next(iter(lines.values()))[0]
-    prevalence = float(scored.y.mean())
+    prevalence = scored.prevalence
     thresholds = stats.GRID[1:-1] * min(1, np.ceil(50 * prevalence) / 10)
     named = {name: (thresholds, stats.net_benefit(one, thresholds)[0]) for name, (one, _) in lines.items()}
     named["Treat all"] = thresholds, stats.net_benefit(scored, thresholds)[1]

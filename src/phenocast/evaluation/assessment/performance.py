@@ -53,14 +53,20 @@ def scored_folds(cohort: Cohort, results: Sequence[FoldResult]) -> Scored:
 
     rows = np.concatenate([result.rows for result in results])
     predicted = np.vstack([result.predicted for result in results])
-    if cohort.observed.spec.kind == "binary":
-        predicted = predicted[:, 0]
-        called = (predicted >= each_row([result.threshold for result in results])) * 1
-    else:
-        called = predicted.argmax(axis=1)
+    spec = cohort.observed.spec
+    called = scoring_of(spec).calls(predicted, each_row([result.threshold for result in results]))
     repeat, fold = each_row([result.repeat for result in results]), each_row(range(len(results)))
+    weights = [result.weights for result in results if result.weights is not None]
     return Scored(
-        cohort.y[rows], predicted, called, cohort.groups[rows], rows, repeat, fold, cohort.observed.spec
+        cohort.y[rows],
+        predicted[:, 0] if predicted.shape[1] == 1 else predicted,
+        called,
+        cohort.groups[rows],
+        rows,
+        repeat,
+        fold,
+        spec,
+        np.vstack(weights) if weights else None,
     )
 
 

@@ -11,13 +11,20 @@ from phenocast.data.outcome import OutcomeKind
 from phenocast.evaluation import Evaluation
 from phenocast.evaluation.assessment import cohort_tables, comparisons, strata
 from phenocast.evaluation.assessment.classes import ManyClassView, TwoClassView
+from phenocast.evaluation.assessment.continuous import ContinuousView
 from phenocast.evaluation.assessment.performance import Performance, as_json, scored_folds
+from phenocast.evaluation.assessment.survival import SurvivalView
 from phenocast.evaluation.assessment.view import View
 from phenocast.stats.bootstrap import resamples_for
 from phenocast.stats.intervals import Interval
 from phenocast.stats.selection import selection_optimism
 
-_VIEWS: dict[OutcomeKind, type[View]] = {"binary": TwoClassView, "multiclass": ManyClassView}
+_VIEWS: dict[OutcomeKind, type[View]] = {
+    "binary": TwoClassView,
+    "multiclass": ManyClassView,
+    "continuous": ContinuousView,
+    "time": SurvivalView,
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,8 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
             "folds": len(evaluation.folds),
             "skipped_folds": skipped,
         },
+        "outcome": scoring.spec.kind,
+        "primary": scoring.primary,
         "best": best,
         "best_corrected": as_json(corrected)["estimate"],
         "best_corrected_interval": as_json(corrected),

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenocast.data.columns import FEWEST_TO_NAME, Levels, column, levels, nameable, screening_sample
+from phenocast.data.columns import (
+    FEWEST_TO_NAME,
+    Levels,
+    as_classes,
+    column,
+    levels,
+    nameable,
+    screening_sample,
+)
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.tracking import tracking_columns
 from phenocast.evaluation.assessment.comparisons import PERMUTATIONS, PERMUTED, to_permute
@@ -26,7 +34,9 @@ _CAPTION = (
 def by_stratum(view: View, seed: int) -> list[Exhibit]:
     cohort, winner = view.cohort, view.winner
     batch = [cohort.roles.batch] if cohort.roles.batch and cohort.batches is not None else []
-    tracking = [found.name for found in tracking_columns(screening_sample(cohort)) if found.confounds]
+    tracking = [
+        found.name for found in tracking_columns(as_classes(screening_sample(cohort))) if found.confounds
+    ]
     confounders = [name for name in tracking if name not in batch][:_MOST_CONFOUNDERS]
     subgroups = {
         name: levels(column(cohort, name), n_bins=3)

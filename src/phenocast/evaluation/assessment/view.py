@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from phenocast._util.arrays import Array
@@ -11,6 +12,8 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation import Evaluation
 from phenocast.evaluation.assessment.performance import Performance, as_json, columns
+from phenocast.stats.intervals import Interval
+from phenocast.stats.scored import Scored
 from phenocast.stats.scoring import Scoring
 
 
@@ -41,6 +44,11 @@ class View:
     def external(self) -> bool:
         return self.evaluation.folds.scheme == "external"
 
+    @property
+    def called(self) -> Scored:
+        """The winner's predictions as what a threshold applies to."""
+        return self.winner.scored
+
     def exhibits(self) -> list[Exhibit]:
         raise NotImplementedError
 
@@ -55,6 +63,10 @@ class View:
     def counts(self) -> dict[str, Any]:
         """The outcome's entries under `cohort` in summary.json."""
         raise NotImplementedError
+
+    def shares(self) -> Array:
+        """Of each class that is called, for the model file."""
+        return np.zeros(0)
 
     def words(self) -> Words:
         raise NotImplementedError
@@ -91,3 +103,11 @@ class Words:
     plainly: str  # what the scores mean for a reader who knows none of them
     outcome: str  # how the outcome is defined
     output: str  # how scores became what is reported
+
+
+def slope_fault(slope: Interval) -> list[str]:
+    if not (slope.low > 1.25 or slope.high < 0.8):
+        return []
+    return [
+        f"too {'timid' if slope.estimate > 1 else 'extreme'}, with a slope of {slope.text()} where 1 is ideal"
+    ]

@@ -71,7 +71,7 @@ def load_model(path: Path) -> SavedModel:
             content = read_content(archive, _checked_manifest(archive, path)["content"], _types())
         model = content["model"]
         agrees = np.allclose(
-            model.form.apply(content["probes"]), content["expected"], rtol=0, atol=_TOLERANCE
+            model.form.apply(content["probes"]), content["expected"], rtol=1e-9, atol=_TOLERANCE
         )
     except InputError:
         raise

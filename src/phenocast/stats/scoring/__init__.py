@@ -10,8 +10,15 @@ from phenocast.stats.intervals import Interval, standard_error
 from phenocast.stats.scored import Scored
 from phenocast.stats.scoring.base import Scoring
 from phenocast.stats.scoring.classes import ClassScoring
+from phenocast.stats.scoring.continuous import ContinuousScoring
+from phenocast.stats.scoring.survival import SurvivalScoring
 
-_SCORINGS: dict[OutcomeKind, type[Scoring]] = {"binary": ClassScoring, "multiclass": ClassScoring}
+_SCORINGS: dict[OutcomeKind, type[Scoring]] = {
+    "binary": ClassScoring,
+    "multiclass": ClassScoring,
+    "continuous": ContinuousScoring,
+    "time": SurvivalScoring,
+}
 # One repeat cannot measure instability, which lies between 0 and 1. The middle value makes an
 # interval at most 1.22 times too wide, and leaves it at least 91% coverage.
 _ASSUMED_INSTABILITY = 0.5

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from phenocast._util.arrays import Array
 from phenocast.data.outcome import OutcomeSpec
 from phenocast.forms.base import Form
@@ -35,9 +37,21 @@ class Scoring:
         """The names of a calibrated form's outputs."""
         raise NotImplementedError
 
+    def targets(self, y: Array) -> list[Array]:
+        """What a recipe's estimator is fitted to, once for each. Their scores are calibrated side by side."""
+        return [y]
+
     def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
         """The form that follows an estimator's, and the threshold by `rule` or NaN. NaN rows are unscored."""
         raise NotImplementedError
+
+    def weights(self, training: Array, tested: Array) -> Array | None:
+        """What the tested rows count for in a metric, as learned from the training rows' outcomes."""
+        return None
+
+    def calls(self, predicted: Array, thresholds: Array) -> Array:
+        """The class that each row is called as."""
+        return np.zeros(len(predicted), dtype=np.intp)
 
     def measure(self, scored: Scored, subject: Array) -> Measure:
         """A function from subjects x weightings to every metric under each weighting."""

@@ -9,7 +9,7 @@ from phenocast._util.arrays import Array
 from phenocast.forms.base import Form
 from phenocast.stats.bootstrap import Measure, Replicates, totals_of
 from phenocast.stats.calibration import fit_calibration
-from phenocast.stats.intervals import AUROC_TRIALS, Interval, share_limits, standard_error
+from phenocast.stats.intervals import AUROC_TRIALS, Interval, log_limits, share_limits, standard_error
 from phenocast.stats.ranking import Ranking
 from phenocast.stats.recalibration import log_odds, recalibrate
 from phenocast.stats.scored import Scored
@@ -53,6 +53,9 @@ class ClassScoring(Scoring):
         form = fit_calibration(held_out, y, groups)
         return form, choose_threshold(form.apply(held_out), y, rule) if held_out.shape[1] == 1 else np.nan
 
+    def calls(self, predicted: Array, thresholds: Array) -> Array:
+        return (predicted[:, 0] >= thresholds) * 1 if predicted.shape[1] == 1 else predicted.argmax(axis=1)
+
     def measure(self, scored: Scored, subject: Array) -> Measure:
         return _two_classes(scored, subject) if scored.binary else _many_classes(scored, subject)
 
@@ -72,7 +75,7 @@ class ClassScoring(Scoring):
             if name.startswith("calibration"):
                 low, high = estimate - reach * error, estimate + reach * error
             elif name == "log_loss":
-                low, high = estimate * np.exp(np.array([-1, 1]) * reach * error / estimate)
+                low, high = log_limits(estimate, error, reach)
             elif name == "mcc":
                 low, high = 2 * share_limits((estimate + 1) / 2, error / 2, reach, *size) - 1
             elif name == "brier":
