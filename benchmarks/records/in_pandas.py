@@ -58,18 +58,17 @@ def visit_table(folder: Path) -> pd.DataFrame:
     starts = events[~(events.groupby("patient")["date"].diff() < pd.Timedelta(days=90))]
     starts = starts.assign(flares=starts.groupby("patient").cumcount() + 1)
 
-    data_end = max(frame["date"].max() for frame in (encounters, diagnoses, drugs, labs))
-    data_end = max(data_end, patients["last_contact_date"].max())
     patients = patients[_age(patients["birth_date"], patients["index"]) >= 18]
     rows = visits[KEYS].join(patients, on="patient", how="inner")
-    window_end = rows["date"] + pd.Timedelta(days=180)
-    followed = (window_end <= rows["last_contact_date"]) | rows["death_date"].notna()
-    rows = rows[(rows["date"] >= rows["entry"]) & (window_end <= data_end) & followed].reset_index(drop=True)
+    rows = rows[rows["date"].between(rows["entry"], rows["last_contact_date"])].reset_index(drop=True)
 
     by_date = rows[KEYS].sort_values("date")
     ahead = {"direction": "forward", "allow_exact_matches": False, "tolerance": pd.Timedelta(days=180)}
+    flare = _as_of(by_date, starts.assign(start=starts["date"]), **ahead)["start"].sort_index()
+    duration = (flare.fillna(rows["last_contact_date"]) - rows["date"]).dt.days
+    status = np.select([flare.notna(), rows["death_date"].notna() & (duration <= 180)], [1, 2]).astype("int8")
     table = rows[["patient_id", "date"]].assign(
-        outcome=_as_of(by_date, starts, **ahead)["flares"].notna().astype("int8"),
+        outcome=flare.notna().astype("Int8").mask((status == 0) & (duration < 180)),
         age=_age(rows["birth_date"], rows["date"]),
         sex=rows["sex"],
         race=rows["race"],
@@ -77,7 +76,12 @@ def visit_table(folder: Path) -> pd.DataFrame:
         previous_flares=_as_of(by_date, starts)["flares"].fillna(0).astype("int32"),
     )
     table = pd.concat([table, _labs(labs, rows[KEYS], words)], axis=1)
-    return table.assign(info_subtype=rows["subtype"], info_horizon_days=180)
+    return table.assign(
+        info_subtype=rows["subtype"],
+        info_horizon_days=180,
+        info_duration_days=duration.clip(upper=180),
+        info_status=status,
+    )
 
 
 def _read(folder: Path, name: str) -> pd.DataFrame:

@@ -32,7 +32,7 @@ class Training:
     """The visit table as a matrix, with 70% of the patients to train on and the rest to score."""
 
     def __init__(self, folder: Path) -> None:
-        table = build_visits(folder, jobs=1).table
+        table = build_visits(folder, settings={"require_full_window": True}, jobs=1).table
         self.y, self.groups = table["outcome"].to_numpy(), table["patient_id"].factorize()[0]
         table = table.filter(regex="^(?!patient_id$|date$|outcome$|info_)")
         for name in ("sex", "race"):

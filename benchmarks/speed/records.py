@@ -20,6 +20,13 @@ STUDY_TREES = 8  # of 500, grown by scikit-learn
 SHAP_ROWS, SHAP_TREES = 20, 3
 
 
+def our_seconds(records: Path, file_format: str) -> float:
+    with TemporaryDirectory() as fresh:
+        began = time.perf_counter()
+        build_visits(records, out=Path(fresh, f"visits.{file_format}"), jobs=1)
+        return time.perf_counter() - began
+
+
 def pandas_seconds(records: Path, out: Path) -> float:
     """CSV is written for a quarter of the rows."""
     began = time.perf_counter()
@@ -40,8 +47,8 @@ def comparisons(data: Path) -> Iterator[Comparison]:
         for file_format, name in (("csv", "CSV"), ("parquet", "Parquet")):
             records, out = paper_size.records(file_format), Path(scratch, f"visits.{file_format}")
             yield Comparison(
-                f"Visit table, 781,305 simulated visits, {name} to {name}",
-                partial(build_visits, records, out=out, jobs=1),
+                f"Visit table, {paper_size.PATIENTS:,} simulated patients, {name} to {name}",
+                partial(our_seconds, records, file_format),
                 {"pandas": partial(pandas_seconds, records, out)},
                 target=5,
                 note="pandas's writing extrapolated from a quarter of the rows" * (file_format == "csv"),

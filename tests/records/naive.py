@@ -1,4 +1,4 @@
-"""The ibd-flare rules in plain loops, as the reference for the SQL."""
+"""The ibd-flare rules in plain loops, as the reference for the vectorised ones."""
 
 from statistics import mean
 
@@ -18,16 +18,15 @@ def _rows(person, data_end):
     crohns, colitis = (any(c.startswith(p) for c in codes) for p in (("555", "K50"), ("556", "K51")))
     for day in sorted({day for day, _, _ in person.encounters}):
         past = person.until(day)
-        followed = person.last_contact is None or day + 180 <= person.last_contact
-        ends_in_death = (
-            None not in (person.death, person.last_contact) and person.death <= person.last_contact
-        )
-        alive = person.death is None or day <= person.death
-        if not (_in_cohort(past) and alive and day + 180 <= data_end and (followed or ends_in_death)):
+        end = min(data_end, data_end if person.last_contact is None else person.last_contact)
+        if not (_in_cohort(past) and day <= end and (person.death is None or day <= person.death)):
             continue
+        duration, status = _follow(day, min(end, day + 180), _starts(person, late=False), person.death)
         row = {
             "date": on(day),
-            "outcome": int(any(day < start <= day + 180 for start in _starts(person, late=False))),
+            "outcome": float("nan") if status == 0 and duration < 180 else int(status == 1),
+            "info_duration_days": duration,
+            "info_status": status,
             "age": _age(person, day),
             "sex": person.sex,
             "race": person.race,
@@ -41,6 +40,15 @@ def _rows(person, data_end):
             row[test] = max((value for when, value in results if when == day), default=float("nan"))
             row[f"{test}_mean"], row[f"{test}_max"] = mean(values), max(values)
         yield row
+
+
+def _follow(visit, last, starts, death):
+    for day in range(visit, last + 1):
+        if day > visit and day in starts:
+            return day - visit, 1
+        if day == death:
+            return day - visit, 2
+    return last - visit, 0
 
 
 def _age(person, day):

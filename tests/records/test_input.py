@@ -92,6 +92,10 @@ def test_a_warning_when_most_prescriptions_lack_a_supply(records):
         ("LBBB", None, None),
         ("M35.3", None, "comorbidity"),
         ("M35.30", None, None),
+        ("K50..00", None, None),  # Read's code for endometriosis
+        ("K500.", None, None),
+        ("K5000", "Read v2", None),
+        ("555.9", "ICD9Proc", None),
         (None, None, None),
     ],
 )
@@ -226,11 +230,12 @@ def test_the_command_writes_the_table_and_its_attrition(records, tmp_path, capsy
     out = tmp_path / "visits.csv"
     with pytest.raises(SystemExit, match="0"):
         main(["visits", str(records), "--set", "horizon_days=90", "--out", str(out)])
-    table = pd.read_csv(out, dtype=str)
+    table = pd.read_csv(out, dtype=str, keep_default_na=False)
     assert table[["patient_id", "outcome", "info_horizon_days"]].to_numpy().tolist() == [
         ["7", "0", "90"],
         ["007", "1", "90"],
+        ["007", "", "90"],
     ]
-    assert "Visits with the outcome: 1 (50.0%)" in capsys.readouterr().out
-    assert earlier_flow(out, 2)[0] == ("In the records (2 patients)", 5)
-    assert earlier_flow(out, 3) == ()
+    assert "inside the window of 1 more. Allowing for those, the risk is 50.0%" in capsys.readouterr().out
+    assert earlier_flow(out, 3)[0] == ("In the records (2 patients)", 5)
+    assert earlier_flow(out, 2) == ()

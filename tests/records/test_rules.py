@@ -25,7 +25,7 @@ def code_of_other_encounter():
     return person.coded(50, "K50.9", "clinic")
 
 
-# Each patient's rows, as {day: (outcome, previous flares)}.
+# Each patient's rows, as {day: (outcome, previous flares)}. The outcome is None where it is unknown.
 CASES = {
     "flare on day 180": (enrolled().given(180), {0: (1, 0)}),
     "flare on day 181": (enrolled().given(181), {0: (0, 0)}),
@@ -51,12 +51,14 @@ CASES = {
     ),
     "coded at discharge": (late_code(), {0: (1, 0), 100: (0, 0), 106: (0, 0), 107: (0, 1)}),
     "code of another encounter": (code_of_other_encounter(), {0: (0, 0), 50: (0, 0)}),
-    "data end": (enrolled().visit(820, 821).given(900), {0: (0, 0), 820: (1, 0)}),
-    "follow-up ends": (enrolled(last_contact=180).visit(1).given(30), {0: (1, 0)}),
+    "data end": (enrolled().visit(820, 821).given(900), {0: (0, 0), 820: (1, 0), 821: (1, 0)}),
+    "follow-up ends": (enrolled(last_contact=180).visit(1, 181), {0: (0, 0), 1: (None, 0)}),
+    "flare, then lost": (enrolled(last_contact=40).given(30), {0: (1, 0)}),
+    "lost, then a flare": (enrolled(last_contact=29).given(30), {0: (None, 0)}),
     "follow-up ends in death": (enrolled(death=30, last_contact=30).visit(30, 31), {0: (0, 0), 30: (0, 0)}),
     "flare, then death": (enrolled(death=30, last_contact=30).given(20), {0: (1, 0)}),
-    "lost long before death": (enrolled(death=600, last_contact=30), {}),
-    "death near the data end": (enrolled(death=900, last_contact=900).visit(850), {0: (0, 0)}),
+    "lost long before death": (enrolled(death=600, last_contact=30), {0: (None, 0)}),
+    "death near the data end": (enrolled(death=900, last_contact=900).visit(850), {0: (0, 0), 850: (0, 0)}),
     "one date": (Person().visit(0, code="K50").coded(0, "K51").visit(50), {}),
     "never outpatient": (Person().admitted(0, 100).visit(200), {}),
     "outpatient third": (Person().admitted(0, 100).visit(150).visit(200, code="K50"), {200: (0, 2)}),
@@ -77,7 +79,10 @@ def worked(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_boundaries(worked, name):
     rows = worked.table[worked.table["patient_id"] == name]
-    found = {(r.date.date() - DAY_0).days: (r.outcome, r.previous_flares) for r in rows.itertuples()}
+    found = {
+        (r.date.date() - DAY_0).days: (None if pd.isna(r.outcome) else r.outcome, r.previous_flares)
+        for r in rows.itertuples()
+    }
     assert found == CASES[name][1]
 
 
@@ -90,9 +95,10 @@ def test_attrition_counts_patients_and_visits(tmp_path):
         "lost": enrolled(last_contact=100),
         "kept": enrolled(death=950).visit(900, 960),
     }
-    result = build_visits(save_flat(people, tmp_path), data_end=on(END))
-    assert result.attrition["patients"].tolist() == [6, 4, 3, 2, 2, 2, 2, 1]
-    assert result.attrition["visits"].tolist() == [11, 9, 8, 6, 4, 3, 2, 1]
+    settings = {"require_full_window": True}
+    result = build_visits(save_flat(people, tmp_path), data_end=on(END), settings=settings)
+    assert result.attrition["patients"].tolist() == [6, 4, 3, 2, 2, 2, 2, 2, 1]
+    assert result.attrition["visits"].tolist() == [11, 9, 8, 6, 4, 3, 3, 2, 1]
 
 
 def test_settings_that_look_ahead_are_off_by_default_and_for_latest(tmp_path):
@@ -127,7 +133,7 @@ def test_the_data_end_is_the_latest_date_that_is_not_in_the_future(tmp_path):
     person = enrolled(last_contact=30_000).visit(100).coded(200, "I10").visit(29_000)
     result = build_visits(save_flat({"1": person}, tmp_path))
     assert result.data_end == on(200)
-    assert len(result.table) == 1
+    assert result.table["info_duration_days"].tolist() == [180, 100]
     assert result.unusable.to_numpy().tolist() == [["encounters", "after the end of the data", 1]]
 
 
@@ -138,7 +144,7 @@ def test_death_as_the_outcome(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_sql_equals_a_naive_version(tmp_path, seed):
+def test_the_table_equals_a_naive_version(tmp_path, seed):
     people, end = random_people(seed, 400), (720, 900)[seed % 2]
     expected = naive.visit_table(people, end)
     table = build_visits(save_flat(people, tmp_path), data_end=on(end)).table

@@ -15,6 +15,8 @@ _SEEN_COLUMNS = 500
 
 def holds_abundances(table: Table, target: str | None, has_metadata: bool) -> bool:
     """Judge by the names on either side, and failing that by the cells."""
+    if table.names[:2] == ["patient_id", "date"] and table.names[-1].endswith("_recency"):
+        return False  # a visit table of `predictors: all` with no outcome: its zeros look like taxa's
     if share_of_taxa(table.names) > 0.6 or share_of_taxa(table.names, surely=True) >= 0.5:
         return True
     if is_barplot(table.names) or pairs_of(table):

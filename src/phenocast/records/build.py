@@ -1,9 +1,10 @@
 """From a folder of records to a visit table."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -12,26 +13,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from phenocast._util.errors import InputError, listed
-from phenocast._util.files import outputs, require_replaceable
+from phenocast._util.arrays import Array
+from phenocast._util.errors import InputError
+from phenocast._util.files import outputs, private_folder, require_replaceable
 from phenocast._util.parallel import Runner
 from phenocast._util.signals import unwinding_on_termination
+from phenocast.data.outcome import EVENT, VISIT_DURATION, VISIT_STATUS, TimeToEvent
 from phenocast.io.attrition import attrition_path
 from phenocast.io.tables.writing import table_writer, write_table
-from phenocast.records.database import database
+from phenocast.records.cautions import cautions
 from phenocast.records.events import Events
 from phenocast.records.folder import open_folder
 from phenocast.records.layouts import read_layout
-from phenocast.records.rows import Rows, Rules, rows_of
-from phenocast.records.tally import NO_SUPPLY, NOT_NEEDED
+from phenocast.records.rows import Rows, Rules, known_items, rows_of
+from phenocast.records.store import TABLES, Columns
+from phenocast.records.tally import NOT_NEEDED
 from phenocast.records.task import Task, load_task
+from phenocast.records.vocabulary import Vocabulary
+from phenocast.stats.censoring import FollowUp
 
 log = logging.getLogger("phenocast")
 
-WEIGHT_AT_ONCE = 6_000_000  # the events that are out of the database at a time, which bounds memory
+# These bound memory: the events that are being worked on at a time, and the rows of a wide table.
+WEIGHT_AT_ONCE, WIDE_BYTES_AT_ONCE = 6_000_000, 400 << 20
 CLUSTER_PARTS = 16
+_ENCOUNTER_WEIGHT = 8  # an encounter may become a whole row of the table, and so needs more memory
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,11 @@ class Visits:
     unusable: pd.DataFrame  # table, reason, rows
     rows_read: dict[str, int]
     rows_not_needed: dict[str, int]  # codes, drugs and tests that the task does not name
-    positives: int | None  # None with `latest`
+    positives: int | None  # None where the table has no outcome
     warnings: tuple[str, ...]
+    task: Task  # with the columns of `predictors: all` settled, so that other records give the same ones
+    censored: int = 0  # visits whose outcome is unknown
+    risk: float | None = None  # of the outcome within the horizon, allowing for censoring and death
 
     def __str__(self) -> str:
         lines = [f"Read {self.layout} records, up to {self.data_end}:"]
@@ -63,8 +73,15 @@ class Visits:
         width = self.attrition["stage"].str.len().max()
         lines.append(f"\n{'':{width}}{'Patients':>12}{'Visits':>12}")
         lines += [f"{stage:{width}}{n:12,}{visits:12,}" for stage, n, visits in self.attrition.to_numpy()]
-        if self.positives is not None and (visits := self.attrition["visits"].iloc[-1]):
-            lines.append(f"\nVisits with the outcome: {self.positives:,} ({self.positives / visits:.1%}).")
+        if asked := self.task.predictors.all:
+            lines.append(f"\nCodes, drugs and labs that became predictors: {len(asked.items or ()):,}.")
+        if self.censored:
+            lines.append(
+                f"\nVisits with the outcome: {self.positives:,}. Follow-up ends inside the window of "
+                f"{self.censored:,} more. Allowing for those, the risk is {self.risk:.1%}."
+            )
+        elif self.risk is not None:
+            lines.append(f"\nVisits with the outcome: {self.positives:,} ({self.risk:.1%}).")
         return "\n".join(lines)
 
 
@@ -82,7 +99,7 @@ def build_visits(
 ) -> Visits:
     """One row per patient and encounter date, with the task's outcome and predictors.
 
-    `records` is a folder or zip archive in the flat, OMOP or MEDS layout. `settings` change the task.
+    `records` is a folder or zip archive in the flat, OMOP, MEDS or long layout. `settings` change the task.
     `latest` keeps each living patient's newest visit and gives no outcome. With `out`, the table is
     streamed to that CSV or Parquet file, with its attrition table beside it, and is not held in memory.
     Files that `build_visits` did not write are replaced only with `overwrite`.
@@ -90,47 +107,50 @@ def build_visits(
     task, end, runner = load_task(task, settings), _date(data_end), Runner(jobs, scheduler)
     path = None if out is None else Path(out).expanduser()
     pieces: list[pa.Table] = []
-    files = [path, attrition_path(path)] if path else []
+    files = [path, attrition_path(path), *[task_path(path)] * bool(task.predictors.all)] if path else []
     require_replaceable(files, "visits", overwrite)
     if path and path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"Cannot write {path}: give a file name that ends in .csv or .parquet.")
     with unwinding_on_termination(), ExitStack() as stack:
-        folder = stack.enter_context(open_folder(records))
-        connection = stack.enter_context(database())
+        folder, spill = stack.enter_context(open_folder(records)), stack.enter_context(private_folder())
         drafts = stack.enter_context(outputs(files, "visits", overwrite))
         write = stack.enter_context(table_writer(drafts[0], rounded=True)) if path else pieces.append
-        layout, batches = read_layout(folder, task, connection)
+        words = Vocabulary(task)
+        layout, batches = read_layout(folder, words)
         with closing(batches):
-            events = Events(connection, task, batches, folder.name, end)
+            events = Events(words, batches, folder.name, end, spill, own_records=layout == "MEDS")
         if path and path.resolve() in folder.files_read:
             raise InputError(f"{path} is one of the records' own files. Choose another name for the table.")
-        rules = Rules.of(task, events.data_end, latest)
-        counts, positives = np.zeros((len(rules.criteria) + 1, 2), dtype=np.int64), 0
-        for table, attrition in _rows(events, rules, runner):
-            write(table)
-            counts += attrition
-            positives += 0 if latest else pc.sum(table["outcome"], min_count=0).as_py()
-        flow = pd.DataFrame(counts, columns=["patients", "visits"])
-        flow.insert(0, "stage", ["In the records", *rules.criteria])
+        rules = _rules(task, events, latest)
+        flow, outcomes = _written(_rows(events, rules, runner), write)
         if path:
             write_table(flow, drafts[1])
+        if path and task.predictors.all:
+            drafts[2].write_text(rules.task.as_yaml(), "utf-8")
 
-    warnings = tuple(_warnings(events, task, flow))
+    warnings = tuple(cautions(events, task, flow))
     for warning in warnings:
         log.warning(warning)
     tally = events.tally
     return Visits(
-        None if path else pa.concat_tables(pieces).to_pandas(date_as_object=False),
-        path,
-        layout,
-        events.data_end,
-        flow,
-        tally.unusable(),
-        dict(tally.read),
-        {table: tally.dropped[table, NOT_NEEDED] for table in tally.read},
-        None if latest else positives,
-        warnings,
+        table=None if path else pa.concat_tables(pieces).to_pandas(date_as_object=False),
+        path=path,
+        layout=layout,
+        data_end=events.data_end,
+        attrition=flow,
+        unusable=tally.unusable(),
+        rows_read=dict(tally.read),
+        rows_not_needed={
+            table: 0 if task.predictors.all else tally.dropped[table, NOT_NEEDED] for table in tally.read
+        },
+        warnings=warnings,
+        task=rules.task,
+        **outcomes,
     )
+
+
+def task_path(table: Path) -> Path:
+    return table.with_name(f"{table.name}.task.yaml")
 
 
 def _date(value: str | date | None) -> date | None:
@@ -140,40 +160,52 @@ def _date(value: str | date | None) -> date | None:
         raise InputError(f"--data-end {value!r} is not a date. Write it like 2024-12-31.") from None
 
 
+def _rules(task: Task, events: Events, latest: bool) -> Rules:
+    rules = Rules(task, events.end, latest, events.store.has("periods") and task.follow_up != "data_end")
+    if (asked := task.predictors.all) is None or (catalogue := events.interpreter.catalogue) is None:
+        return rules
+
+    def known() -> Iterator[Columns]:
+        """With --latest too, so that the same records give the same columns."""
+        for part in events.parts(events.store.runs(dict.fromkeys(TABLES, 1), WEIGHT_AT_ONCE)):
+            yield known_items(replace(rules, latest=False), part)
+
+    settled = catalogue.choose(asked, known)
+    task = task.model_copy(update={"predictors": task.predictors.model_copy(update={"all": settled})})
+    return replace(rules, task=task, selection=catalogue.selection(settled))
+
+
 def _rows(events: Events, rules: Rules, runner: Runner) -> Iterator[Rows]:
     """Every part's rows in order, a few parts at a time."""
     at_once = CLUSTER_PARTS if runner.scheduler else min(runner.workers, 8)
-    parts = events.parts(max(1, WEIGHT_AT_ONCE // at_once))
+    weights: dict[str, float] = {**dict.fromkeys(TABLES, 1), "encounters": _ENCOUNTER_WEIGHT}
+    if rules.selection:
+        weights["encounters"] += rules.selection.bytes_per_row * WEIGHT_AT_ONCE / WIDE_BYTES_AT_ONCE
+    # Small parts stay in the processor's cache, but each part of a wide table pays for all its columns.
+    n_parts = at_once if rules.selection else max(3, at_once)
+    parts = events.parts(events.store.runs(weights, max(1, WEIGHT_AT_ONCE // n_parts)))
     while wave := list(islice(parts, at_once)):
         done = dict(runner.map(rows_of, rules, wave))
         yield from (done.pop(position) for position in range(len(wave)))
 
 
-def _warnings(events: Events, task: Task, flow: pd.DataFrame) -> Iterator[str]:
-    tally = events.tally
-    if 2 * (unsupplied := tally.dropped["medications", NO_SUPPLY]) > events.prescriptions:
-        yield (
-            f"MOST PRESCRIPTIONS HAVE NO DAYS' SUPPLY: {unsupplied:,} of the {events.prescriptions:,} that "
-            "could be events. They are not counted, so the outcome misses the episodes that they mark. Fill "
-            "in days_supply, or set the event's min_days_supply to 0 to count every prescription."
-        )
-    yield from tally.warnings()
-    labs = task.predictors.labs
-    for table, needed in (("diagnoses", task.codes), ("medications", task.drugs), ("labs", labs)):
-        if needed and not tally.read[table]:
-            yield f"The records hold no {table}, so the rules and predictors that use them find nothing."
-        elif needed and table != "labs" and tally.dropped[table, NOT_NEEDED] == tally.read[table]:
-            yield f"None of the {table} is named by the task.{tally.commonest(table, NOT_NEEDED)}"
-    absent = [lab for lab, count in zip(labs, events.results, strict=True) if not count]
-    if absent and tally.dropped["labs", NOT_NEEDED]:
-        yield (
-            f"No usable results were found for {listed(absent)}. Add any other names that they have here to "
-            f"the task. Tests that it does not name were ignored.{tally.commonest('labs', NOT_NEEDED)}"
-        )
-    if (quiet := events.quiet_days()) > 365:
-        yield (
-            f"The data are taken to end on {events.data_end}, but almost no encounters fall in the {quiet:,} "
-            "days before. If the records were cut off earlier, give that date with --data-end."
-        )
-    if len(empty := flow[flow["visits"] == 0]):
-        yield f"The table has no rows: no visit passes the stage {empty['stage'].iloc[0]!r}."
+def _written(parts: Iterator[Rows], write: Callable[[pa.Table], None]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The attrition table, and the fields of `Visits` that describe the outcome."""
+    stages: dict[str, Array] = defaultdict(lambda: np.zeros(2, np.int64))
+    followed, censored = [], 0
+    for table, attrition in parts:
+        write(table)
+        for stage, counts in attrition.items():
+            stages[stage] += counts
+        if VISIT_STATUS in table.schema.names:
+            followed.append(table.select([VISIT_DURATION, VISIT_STATUS]))
+            censored += table["outcome"].null_count
+        del table  # before the next part is built
+    flow = pd.DataFrame(
+        [(stage, *counts) for stage, counts in stages.items()], None, ["stage", "patients", "visits"]
+    )
+    if not followed:
+        return flow, {"positives": None}
+    duration, status = (column.to_numpy() for column in pa.concat_tables(followed).columns)
+    risk = FollowUp(TimeToEvent.of(status, duration, ()).y).incidence(np.inf)[0] if len(status) else None
+    return flow, {"positives": int(np.count_nonzero(status == EVENT)), "censored": censored, "risk": risk}

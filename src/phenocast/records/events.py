@@ -1,36 +1,27 @@
-"""The event model: records of any layout, checked, put in the task's terms, and held in DuckDB."""
+"""The event model: records of any layout, checked, put in the task's terms, and stored."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import cache
-from itertools import chain, pairwise, repeat
-from operator import not_
+from itertools import chain, repeat
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
-from phenocast.io.tables.dates import EPOCH, FIRST_DAY, LAST_DAY, NO_DAY
-from phenocast.records import vocabulary
-from phenocast.records.cells import Batch, Calendar, as_text, distinct, meanings, numbers
-from phenocast.records.database import Connection
-from phenocast.records.patients import DATES, read_patients
+from phenocast._util.jit import kernel
+from phenocast.io.tables.dates import BAD_DAY, EPOCH, FIRST_DAY, LAST_DAY, NO_DAY
+from phenocast.records.cells import Batch, Calendar, as_text, clock_seconds, encoded, meanings, plain_ids
+from phenocast.records.interpreter import Interpreter
+from phenocast.records.patients import read_patients
 from phenocast.records.rows import Part
-from phenocast.records.tally import LATE, NO_SUPPLY, NOT_NEEDED, Sieve, Tally
-from phenocast.records.task import Task
+from phenocast.records.store import TABLES, Store, taken
+from phenocast.records.tally import LATE, Sieve, Tally
+from phenocast.records.timeline import DAY, NEVER, SECONDS, SHIFT, end_of
+from phenocast.records.vocabulary import Vocabulary, is_missing
 
-# `type`, `codes` and `drugs` hold a bit for each type or set. `lab` is a position in the task's labs.
-TABLES = {
-    "encounters": "type TINYINT, encounter TEXT",
-    "diagnoses": "codes BIGINT, encounter TEXT",
-    "medications": "drugs BIGINT, oral BOOLEAN, supply DOUBLE",
-    "labs": "lab SMALLINT, value DOUBLE",
-}
-_ENCOUNTER_WEIGHT = 8  # an encounter may become a whole row of the table, and so needs more memory
-_LARGEST = 1e9  # no test has larger results, and running sums would lose the small ones
 _TEXTS = ("patient_id", "sex", "race")
 _SPAN = LAST_DAY + 1 - FIRST_DAY
 
@@ -40,18 +31,15 @@ class Events:
 
     def __init__(
         self,
-        connection: Connection,
-        task: Task,
+        words: Vocabulary,
         batches: Iterator[tuple[str, Batch]],
         where: str,
         data_end: date | None,
+        spill: Path,
+        own_records: bool,
     ) -> None:
-        self.tally = Tally()
-        self.results = np.zeros(len(task.predictors.labs), dtype=np.int64)  # usable results of each lab
-        self.prescriptions = 0  # those that would be events with enough supply
-        self._connection, self._task = connection, task
-        self._calendar, self._vocabulary = Calendar(task.date_order), vocabulary.Vocabulary(task)
-        self._is_oral = cache(vocabulary.is_oral)
+        self.tally, self.interpreter = Tally(), Interpreter(words)
+        self._task, self._calendar = words.task, Calendar(words.task.date_order)
         self._stated_end = LAST_DAY if data_end is None else (data_end - EPOCH).days
         self._per_day: dict[str, Array] = defaultdict(lambda: np.zeros(_SPAN, dtype=np.int64))
 
@@ -61,115 +49,89 @@ class Events:
                 batches = chain([(table, batch)], batches)
                 break
             people.append(batch)
-        self._patients = read_patients(people, self._calendar, self.tally, where)
-        ids = self._patients["patient_id"].tolist()
-        self._number = dict(zip(ids, range(len(ids)), strict=True))
-        self._birth = self._patients["birth"].to_numpy()
-        self._last_record = np.full(len(ids), NO_DAY, dtype=np.int32)
-        self._first_lab = np.full(len(ids), LAST_DAY + 1, dtype=np.int32)
-        self._weight = np.ones(len(ids), dtype=np.int64)
+        patients = self._patients = read_patients(people, self._calendar, self.tally, where)
+        self._people = pa.table({name: pa.array(patients[name], pa.string()) for name in _TEXTS})
+        self._ids = _Ids(self._people["patient_id"].combine_chunks())
+        self._birth = patients["birth"].to_numpy(np.int32)
+        self._ends = [patients["death"].to_numpy(), patients["last_contact"].to_numpy()]
+        self._last_record = np.zeros(len(patients), np.int64)
+        self._first_record, self._first_lab = np.full((2, len(patients)), NEVER)
+        self._samples: list[pa.Array] = []
+        self.store = Store(len(patients), spill)
 
-        for table, columns in TABLES.items():
-            connection.execute(f"CREATE TABLE {table} (patient INTEGER, day DATE, {columns})")
         for table, batch in batches:
             self._load(table, batch)
-        for table in TABLES:
+        for table in self.tally.read:
             self.tally.refuse_if_misread(table)
-        if not self._per_day["encounters"].any():
+        if not self.store.has("encounters"):
             raise InputError(
                 f"{where} has no usable encounters{f' up to {data_end}' if data_end else ''}. Each row of a "
                 "visit table needs one: check that the table is there, and its ids, dates and types."
             )
-        self.data_end = data_end or self._latest_date()
+        per_day = sum(self._per_day.values(), np.zeros(_SPAN, dtype=np.int64))
+        future = (date.today() - EPOCH).days + 1 - FIRST_DAY
+        self.is_shifted = bool(per_day[future:].sum() >= per_day[:future].sum())
+        self.data_end = data_end or self._latest_date(per_day[: _SPAN if self.is_shifted else future])
+        self._has_late_rows = per_day[(self.data_end - EPOCH).days + 1 - FIRST_DAY :].any()
+        is_own = own_records or self.is_shifted
+        # Whether a patient with no stated last contact is followed to the last record, or to the data's end.
+        self.to_own_record = self._task.follow_up == "own_record" or (is_own and not self._task.follow_up)
+        self.end = int(end_of((self.data_end - EPOCH).days))
+
+    def __len__(self) -> int:
+        return len(self._patients)
 
     def _load(self, table: str, batch: Batch) -> None:
         sieve = Sieve(self.tally, table, batch)
-        if table not in TABLES:
-            sieve.drop(sieve.kept, NOT_NEEDED, batch["code"])
-            return
-        patient = self._numbers_of(batch["patient_id"])
-        (day,) = self._calendar.days(batch, "date")
+        patient = self._ids.numbers(batch["patient_id"])
         sieve.drop(patient < 0, "unknown patient")
+        if table == "deaths":  # their dates came with the patients
+            return
+        if table == "observation periods":
+            self._load_periods(batch, sieve, patient)
+            return
+        (day,) = self._calendar.days(batch, "date")
         sieve.drop(day < FIRST_DAY, "bad date", batch["date"])
         sieve.drop(day < self._birth.take(patient), "dated before birth")
         sieve.drop(day > self._stated_end, LATE)
-        dated = sieve.kept.copy()
-        self._per_day[table] += np.bincount(day[dated] - FIRST_DAY, minlength=_SPAN)
-        if self._task.min_followup_days:
-            np.maximum.at(self._last_record, patient[dated], day[dated])
+        clock = clock_seconds(batch["date"]) if self._task.has_times else np.zeros(0, np.int64)
+        keys = _keys(
+            patient, day, clock, sieve.kept, self._per_day[table], self._first_record, self._last_record
+        )
 
-        columns = getattr(self, f"_{table}")(batch, sieve)
-        rows = pa.table({"patient": patient, "day": pa.array(day, pa.date32()), **columns}).filter(sieve.kept)
-        self._connection.from_arrow(rows).insert_into(table)
-        patient = rows["patient"].to_numpy()
-        np.add.at(self._weight, patient, _ENCOUNTER_WEIGHT if table == "encounters" else 1)
+        columns, items = self.interpreter.read(table, batch, sieve)
+        if items:
+            self.store.add("items", taken({"key": keys, **items}, items["item"] >= 0))
+        if table in TABLES:
+            self.store.add(table, taken({"key": keys, **columns}, sieve.kept))
+        if "sample_id" in batch.columns:
+            self._load_samples(as_text(batch["sample_id"]), keys, sieve.kept)
         if table == "labs" and self._task.require_lab:
-            np.minimum.at(self._first_lab, patient, day[sieve.kept])
+            np.minimum.at(self._first_lab, patient[sieve.kept], keys[sieve.kept])
 
-    def _numbers_of(self, ids: pa.Array) -> Array:
-        """Each row's patient, or -1. A column of whole numbers with gaps is often saved as 12.0."""
-        positions, (known,) = distinct(ids)
-        found = np.fromiter(map(self._number.get, known, repeat(-1)), np.int32, len(known))
-        for position in np.flatnonzero(found < 0):
-            found[position] = self._number.get((known[position] or "").removesuffix(".0"), -1)
-        return found.take(positions)
+    def _load_samples(self, ids: pa.Array, keys: Array, kept: Array) -> None:
+        rows = np.flatnonzero(kept & ~meanings(is_missing, bool, ids))
+        self.store.add(
+            "samples", {"key": keys[rows], "sample": sum(map(len, self._samples)) + np.arange(len(rows))}
+        )
+        self._samples.append(ids.take(rows))
 
-    def _encounters(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
-        types = meanings(vocabulary.encounter_type, np.int8, batch["type"])
-        sieve.drop(types == 0, "unknown encounter type", batch["type"])
-        return {"type": types, "encounter": _encounter_ids(batch)}
+    def _load_periods(self, batch: Batch, sieve: Sieve, patient: Array) -> None:
+        """A period with no start or no end is open on that side."""
+        start, end = self._calendar.days(batch, "start_date", "end_date")
+        sieve.drop(start == BAD_DAY, "bad date", batch["start_date"])
+        sieve.drop((end == BAD_DAY) | ((end != NO_DAY) & (end < start)), "bad date", batch["end_date"])
+        self._ends.append(end[sieve.kept])
+        periods = {
+            "key": (patient.astype(np.int64) << SHIFT) + end_of(start.clip(FIRST_DAY) - 1) + 1,
+            "end": end_of(np.where(end == NO_DAY, LAST_DAY, end)),
+        }
+        self.store.add("periods", taken(periods, sieve.kept))
 
-    def _diagnoses(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
-        codes = meanings(self._vocabulary.code_sets, np.int64, batch["code"], batch["system"])
-        sieve.drop(_is_blank(batch["code"]), "no code")
-        sieve.drop(codes == 0, NOT_NEEDED, batch["code"])
-        return {"codes": codes, "encounter": _encounter_ids(batch)}
-
-    def _medications(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
-        drugs = meanings(self._vocabulary.drug_sets, np.int64, batch["name"])
-        oral = meanings(self._is_oral, bool, batch["name"], batch["route"])
-        supply = numbers(batch, "days_supply")
-        supply = np.where(supply > 0, supply, 0.0)
-        sieve.drop(_is_blank(batch["name"]), "no name")
-        sieve.drop(drugs == 0, NOT_NEEDED, batch["name"])
-
-        # A row is lost only when no predictor or event can use it as it is.
-        usable = drugs & self._task.drug_bits(self._task.predictors.drugs) != 0
-        needs_route, needs_supply = np.zeros((2, len(batch)), dtype=bool)
-        for event in self._task.events_of("prescription"):
-            named = drugs & self._task.drug_bits(event.drugs) != 0
-            needs_route |= named & event.oral
-            (needs_supply if event.min_days_supply else usable)[named & (oral | (not event.oral))] = True
-        known_route = meanings(vocabulary.is_known_route, bool, batch["route"])
-        sieve.drop(needs_route & ~(known_route | needs_supply | usable), "unknown route", batch["route"])
-        self.prescriptions += int(np.count_nonzero(needs_supply & ~usable & sieve.kept))
-        sieve.drop(needs_supply & ~usable & (supply == 0), NO_SUPPLY)
-        return {"drugs": drugs, "oral": oral, "supply": supply}
-
-    def _labs(self, batch: Batch, sieve: Sieve) -> dict[str, object]:
-        positions, (tests, units) = distinct(batch["test"], batch["unit"])
-        labs = np.array(list(map(self._vocabulary.lab, tests)), dtype=np.int16)
-        factor = np.array(list(map(self._vocabulary.factor, tests, units, strict=True))).take(positions)
-        ranges = np.array([*(lab.range for lab in self._task.predictors.labs.values()), (0, 0)])
-        ranges = ranges.clip(-_LARGEST, _LARGEST)
-        lab, stated = labs.take(positions), numbers(batch, "value")
-        value = stated * factor
-        sieve.drop(np.array([not test for test in tests]).take(positions), "no test")
-        sieve.drop(lab == vocabulary.UNUSED, NOT_NEEDED, batch["test"])
-        sieve.drop(~np.isfinite(stated), "no numeric value", batch["value"])
-        sieve.drop(np.isnan(factor), "unknown unit", batch["test"], batch["unit"])
-        low, high = ranges[labs, 0].take(positions), ranges[labs, 1].take(positions)
-        sieve.drop((value < low) | (value > high), "impossible value", batch["test"], batch["unit"])
-        self.results += np.bincount(lab[sieve.kept], minlength=len(self.results))
-        return {"lab": lab, "value": value}
-
-    def _latest_date(self) -> date:
+    def _latest_date(self, credible: Array) -> date:
         """The latest date of all. Dates after today are errors, unless most are, as in date-shifted data."""
-        per_day = sum(self._per_day.values(), np.zeros(_SPAN, dtype=np.int64))
-        future = (date.today() - EPOCH).days + 1 - FIRST_DAY
-        horizon = future if per_day[future:].sum() < per_day[:future].sum() else _SPAN
-        stated = self._patients[["death", "last_contact"]].to_numpy().ravel() - FIRST_DAY
-        last = max(np.flatnonzero(per_day[:horizon])[-1], stated[stated < horizon].max(initial=0))
+        stated = np.concatenate(self._ends) - FIRST_DAY
+        last = max(np.flatnonzero(credible)[-1], stated[stated < len(credible)].max(initial=0))
         late = {(table, LATE): int(counts[last + 1 :].sum()) for table, counts in self._per_day.items()}
         self.tally.dropped.update(late)
         return EPOCH + timedelta(int(last) + FIRST_DAY)
@@ -179,38 +141,85 @@ class Events:
         so_far = np.cumsum(self._per_day["encounters"][: (self.data_end - EPOCH).days + 1 - FIRST_DAY])
         return len(so_far) - 1 - int(np.searchsorted(so_far, 0.999 * so_far[-1]))
 
-    def parts(self, weight: int) -> Iterator[Part]:
-        """Consecutive patients with about `weight` events between them."""
-        part_of_patient = np.cumsum(self._weight) // weight
-        bounds = [0, *(np.flatnonzero(np.diff(part_of_patient)) + 1), len(part_of_patient)]
-        for first, end in pairwise(bounds):
-            where = f"patient >= {first} AND patient < {end} AND day <= DATE '{self.data_end}'"
-            part = {
-                table: self._connection.sql(f"FROM {table} WHERE {where}").to_arrow_table()
-                for table in TABLES
-            }
-            yield {"patients": self._patient_table(first, end), **part}
+    def moments(self, name: str) -> Array:
+        """Each patient's `death`, `last_contact` or `last_record` in a timeline's seconds, or NEVER."""
+        if name == "last_record":
+            return np.minimum(self._last_record & SECONDS, self.end)
+        day = self._patients[name].to_numpy()
+        seconds = end_of(day)
+        if self._task.has_times:
+            clock = self._patients[f"{name}_clock"].to_numpy()
+            seconds += np.where(clock == 0, 0, clock - (DAY - 1))  # a date stored as its midnight
+        return np.where((day == NO_DAY) | ((seconds > self.end) & (name == "death")), NEVER, seconds)
 
-    def _patient_table(self, first: int, end: int) -> pa.Table:
-        people = self._patients.iloc[first:end]
-        days = {name: people[name].to_numpy(np.int32) for name in DATES}
-        days["last_record"] = self._last_record[first:end]
-        return pa.table(
-            {
-                "patient": np.arange(first, end, dtype=np.int32),
-                **{name: pa.array(people[name].tolist(), pa.string(), from_pandas=True) for name in _TEXTS},
-                **{name: pa.array(day, pa.date32(), mask=day == NO_DAY) for name, day in days.items()},
-                "has_lab": self._first_lab[first:end] <= (self.data_end - EPOCH).days,
-            }
-        )
+    def _follow_up_ends(self) -> Array:
+        stated, death = self.moments("last_contact"), self.moments("death")
+        if self._task.follow_up == "data_end":
+            return np.full(len(self), self.end)
+        own = np.where(death < NEVER, death, self.moments("last_record")) if self.to_own_record else self.end
+        return np.where(stated < NEVER, stated, own)
+
+    def parts(self, runs: Iterator[tuple[int, int]]) -> Iterator[Part]:
+        seconds = {
+            "death": self.moments("death"),
+            "end": self._follow_up_ends(),
+            "last_record": self.moments("last_record"),
+            **{
+                name: np.where((keys < NEVER) & (keys & SECONDS <= self.end), keys & SECONDS, NEVER)
+                for name, keys in (("first_record", self._first_record), ("first_lab", self._first_lab))
+            },
+        }
+        for first, end in runs:
+            origin = np.arange(end - first) << SHIFT
+            facts = {name: np.minimum(origin + own[first:end], NEVER) for name, own in seconds.items()}
+            tables = {table: self.rows(table, first, end) for table in TABLES}
+            people = self._people.take(np.arange(first, end))  # a slice would be pickled with all the rest
+            samples = (
+                pa.chunked_array(self._samples).take(tables["samples"]["sample"]) if self._samples else None
+            )
+            yield Part(people, facts | {"birth": self._birth[first:end]}, tables, samples)
+
+    def rows(self, table: str, first: int, end: int) -> dict[str, Array]:
+        rows = self.store.rows(table, first, end)
+        if not self._has_late_rows:
+            return rows
+        is_late = rows["key"] & SECONDS > self.end + DAY // 2 * self._task.has_times  # allows for time zones
+        return taken(rows, ~is_late)
 
 
-def _is_blank(column: pa.Array) -> Array:
-    return meanings(not_, bool, column)
+@kernel
+def _keys(
+    patient: Array, day: Array, clock: Array, kept: Array, per_day: Array, first: Array, last: Array
+) -> Array:
+    """The kept rows' keys. They are also counted by day, and extend each patient's first and last record."""
+    keys = np.zeros(len(day), np.int64)
+    for row in range(len(day)):
+        if kept[row]:
+            who, days = patient[row], np.int64(day[row]) - FIRST_DAY
+            key = (np.int64(who) << SHIFT) + max(0, days * DAY + (clock[row] if len(clock) else DAY - 1))
+            keys[row], first[who], last[who] = key, min(first[who], key), max(last[who], key)
+            per_day[days] += 1
+    return keys
 
 
-def _encounter_ids(batch: Batch) -> pa.Array:
-    ids = as_text(batch["encounter_id"])
-    if pc.any(pc.or_(pc.ends_with(ids, ".0"), pc.ends_with(ids, ",0"))).as_py():
-        ids = pc.replace_substring_regex(ids, r"[.,]0$", "")
-    return pc.if_else(pc.is_in(ids, pa.array(["", "NA", "NULL", "null", "nan", "NaN", "\\N"])), None, ids)
+class _Ids:
+    """Patients' numbers by their ids."""
+
+    def __init__(self, ids: pa.Array) -> None:
+        self._numbers: dict[str, int] = {}
+        for spelled in [ids] if (plain := plain_ids(ids)) is ids else [plain, ids]:
+            self._numbers.update(zip(spelled.to_numpy(zero_copy_only=False), range(len(ids)), strict=True))
+        self._last = pa.array([], pa.string()), np.zeros(0, np.int32)
+
+    def numbers(self, column: pa.Array) -> Array:
+        """Each row's patient, or -1."""
+        positions, cells = encoded(column)
+        if not cells.equals(self._last[0]):  # batches of one Parquet row group share their ids
+            found = self._lookup(cells)
+            found[found < 0] = self._lookup(plain_ids(cells.filter(found < 0)))
+            self._last = cells, found
+        return self._last[1].take(positions)
+
+    def _lookup(self, cells: pa.Array) -> Array:
+        ids = cells.to_numpy(zero_copy_only=False)
+        return np.fromiter(map(self._numbers.get, ids, repeat(-1)), np.int32, len(ids))

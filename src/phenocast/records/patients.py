@@ -10,14 +10,14 @@ from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError
 from phenocast.io.tables.dates import BAD_DAY, NO_DAY
 from phenocast.records import vocabulary
-from phenocast.records.cells import Batch, Calendar, as_text, meanings, numbers
+from phenocast.records.cells import Batch, Calendar, as_text, clock_seconds, meanings, numbers
 from phenocast.records.tally import Sieve, Tally
 
 DATES = ("birth", "death", "last_contact")
 
 
 def read_patients(batches: Sequence[Batch], calendar: Calendar, tally: Tally, where: str) -> pd.DataFrame:
-    """`patient_id`, `sex`, `race`, and the DATES as days, with NO_DAY where unknown."""
+    """`patient_id`, `sex`, `race`, the DATES as days or NO_DAY, and the last two's times of day."""
     frames = [_patients(batch, calendar, Sieve(tally, "patients", batch)) for batch in batches]
     tally.refuse_if_misread("patients")
     if not sum(map(len, frames)):
@@ -50,6 +50,7 @@ def _patients(batch: Batch, calendar: Calendar, sieve: Sieve) -> pd.DataFrame:
         "sex": _words(vocabulary.sex, batch["sex"]),
         "race": _words(vocabulary.race, batch["race"]),
         **dict(zip(DATES, (birth, death, last_contact), strict=True)),
+        **{f"{name}_clock": clock_seconds(batch[f"{name}_date"]) for name in DATES[1:]},
     }
     return pd.DataFrame(columns)[sieve.kept]
 

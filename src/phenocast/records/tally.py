@@ -21,6 +21,8 @@ _ADVICE = {
     "bad date": "Write dates as year-month-day, such as 2024-01-31.",
     "unknown encounter type": "Use outpatient, inpatient, emergency or observation.",
     "unknown route": "Write oral, or another usual route such as intravenous, inhaled or topical.",
+    "no name": "Drugs are matched by name. Add the OMOP concept table or the MEDS descriptions, or list "
+    "codes such as RxNorm/197388 among the task's drugs.",
     "unknown unit": "Add the unit and its factor to the lab's 'units' in the task.",
     "impossible value": "Check the units, and the lab's 'range' in the task.",
 }
@@ -74,7 +76,8 @@ class Sieve:
 
     def drop(self, mask: Array, reason: str, *shown: pa.Array) -> None:
         """Drop rows, remembering what the `shown` columns said in them."""
-        rows = np.flatnonzero(mask & self.kept)
+        rows = np.flatnonzero(mask)
+        rows = rows[self.kept[rows]]
         self.kept[rows] = False
         self._tally.dropped[self._table, reason] += len(rows)
         if shown and len(rows):

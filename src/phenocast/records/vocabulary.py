@@ -7,22 +7,26 @@ from functools import cache
 from typing import get_args
 
 from phenocast.io.tables.values import is_placeholder
+from phenocast.records import units
 from phenocast.records.task import EncounterType, Task, bits
 
 UNUSED = -1  # a test that the task does not name
 
 _MISSING = {"", "none", "unk", "declined"}  # beside the placeholders of any table
 _ENCOUNTERS = {
-    "outpatient": "op, ambulatory, amb, office, clinic, urgent care, day surgery, telehealth, wellness",
-    "inpatient": "ip, imp, erip, admission, hospitalization, hospitalisation",
-    "emergency": "er, ed, emer, a e, emergency room, emergency department",
-    "observation": "obs",
+    "outpatient": "op, ambulatory, amb, office, clinic, urgent care, day surgery, telehealth, wellness, "
+    "outpatient hospital",
+    "inpatient": "ip, imp, erip, admission, hospitalization, hospitalisation, "
+    "emergency room and inpatient, inpatient hospital",
+    "emergency": "er, ed, emer, a e, emergency room, emergency department, emergency room hospital",
+    "observation": "obs, observation room",
 }
 _SEXES = {"female": "f, woman", "male": "m, man"}
 _RACES = {
     "white": "caucasian",
     "black": "african american, black african american, black or african american",
 }
+_CODE_WORDS = {"rxnorm", "extension", "omop", "ndc", "atc", "concept"}
 _ORAL = {"oral", "orally", "po", "mouth", "enteral"}
 _NOT_ORAL = re.compile(
     r"\b(cream|ointment|lotion|gel|topical|foam|enema|rectal|suppositor|ophthal|eye|otic|nasal|spray|inhal"
@@ -31,16 +35,15 @@ _NOT_ORAL = re.compile(
 _OTHER_ROUTES = re.compile(
     r"\b(sc|sq|pr|ih|inh|tp|top|td|neb|ou|od|os|nu)\b|cutan|derm|parenter|vagin|respir"
 )
-_SYSTEMS = {"icd9": r"(icd )?0?9\b", "icd10": r"(icd )?10\b", "snomed": r"snomed|sct"}
+_SYSTEMS = {
+    "other": r"(other|read|ctv|oxmis|icpc|opcs|cpt|hcpcs|proc|pcs|meddra|loinc|icd (o|8|11))\b",
+    "icd9": r"(icd )?0?9\b",
+    "icd10": r"(icd )?10\b|kcd",
+    "snomed": r"snomed|sct",
+}
+_MISPLACED_DOT = re.compile(r"\..*\.|[A-DF-Za-df-z]\w{3,}\.|[A-Za-z]\w?\.")  # as in Read's K50..00
 _SHAPES = {"icd9": r"\d{3,5}|V\d{2,4}|E\d{3,4}", "icd10": r"[A-Z]\d[\dA-Z]{1,5}", "snomed": r"\d{6,18}"}
 _SPECIMEN = re.compile(r"^(serum|plasma) | (serum|plasma|blood|level)$")
-_UNIT_SPELLINGS = (
-    (r"[\s\[\]]|^x|cells|\{.*\}|^#|\.$", ""),
-    (r"μ|mc(?=[glm])|micro", "u"),
-    (r"(?<=10)[*e^]+(?=\d)|(?<=m)\^", ""),
-    (r"^(k|thou|thous|thousand|1000)/", "103/"),
-    (r"/(mm3|cumm|cmm)$", "/ul"),
-)
 
 
 def words(text: str | None) -> str:
@@ -71,10 +74,15 @@ def type_bits(types: Iterable[str]) -> int:
     return bits(get_args(EncounterType), types)
 
 
+def encounter_name(text: str | None) -> str | None:
+    said = re.sub(r" (visit|encounter|stay|patient)$", "", words(text).replace("out patient", "outpatient"))
+    name = _standard("inpatient" if said == "in" else said, _ENCOUNTERS)
+    return name if name in _ENCOUNTERS else None
+
+
 def encounter_type(text: str | None) -> int:
     """The type's bit, or 0 when it is unknown."""
-    said = re.sub(r" (visit|encounter|stay|patient)$", "", words(text).replace("out patient", "outpatient"))
-    return type_bits([_standard("inpatient" if said == "in" else said, _ENCOUNTERS) or ""])
+    return type_bits([encounter_name(text) or ""])
 
 
 def is_oral(name: str | None, route: str | None) -> bool:
@@ -90,7 +98,16 @@ def is_known_route(route: str | None) -> bool:
     return is_oral(None, route) or bool(_NOT_ORAL.search(said) or _OTHER_ROUTES.search(said))
 
 
-def _bare_code(code: str) -> str:
+def is_nameless(drug: str | None) -> bool:
+    """Whether a drug is known only by codes."""
+    return not set(re.findall(r"[^\W\d_]{2,}", (drug or "").casefold())) - _CODE_WORDS
+
+
+def is_unstated(unit: str | None) -> bool:
+    return is_missing(unit) and "%" not in (unit or "")
+
+
+def bare_code(code: str) -> str:
     """No dot, spaces or case. A number before a dot has ICD-9's three digits, whatever a spreadsheet did."""
     category, dot, rest = "".join(code.upper().split()).partition(".")
     if dot and category.isdecimal():
@@ -98,34 +115,40 @@ def _bare_code(code: str) -> str:
     return category + rest.replace(".", "")
 
 
-def _unit(text: str | None) -> str:
-    unit = unicodedata.normalize("NFKC", text or "").casefold()
-    for spelling, plain in _UNIT_SPELLINGS:
-        unit = re.sub(spelling, plain, unit)
-    return unit
+@cache
+def stated_system(system: str | None) -> str | None:
+    """icd9, icd10, snomed or other; None for a text that names no system."""
+    said = words(system)
+    return next((name for name, spelling in _SYSTEMS.items() if re.search(rf"\b({spelling})", said)), None)
+
+
+def systems_of(code: str, system: str | None) -> set[str]:
+    """The systems that a code may be in. Where none is stated, its shape tells."""
+    if stated := stated_system(system):
+        return {stated}
+    if _MISPLACED_DOT.search(code):
+        return set()
+    return {name for name, shape in _SHAPES.items() if re.fullmatch(shape, bare_code(code))}
 
 
 class Vocabulary:
     """A task's code sets, drug sets and labs, matched against what records say. Answers are remembered."""
 
     def __init__(self, task: Task) -> None:
-        self._task = task
+        self.task = task
         self._labs = {
             words(name): position
             for position, (column, lab) in enumerate(task.predictors.labs.items())
             for name in (column, *lab.names)
         }
-        self._factors = [
-            {_unit(unit): factor for unit, factor in {**lab.units, lab.unit: 1.0}.items()}
-            for lab in task.predictors.labs.values()
-        ]
+        self._factors = [{**lab.units, lab.unit: 1.0} for lab in task.predictors.labs.values()]
         self._codes = {
             (name, system): re.compile(
-                "|".join(re.escape(_bare_code(code)) for code in codes).replace(r"\*", ".*")
+                "|".join(re.escape(bare_code(code)) for code in codes).replace(r"\*", ".*")
             )
             for name, code_set in task.codes.items()
             for system, codes in code_set
-            if codes
+            if codes and system != "omop"
         }
         self._drugs = {
             name: re.compile(rf"\b({'|'.join(map(words, drugs))})\b")
@@ -138,28 +161,34 @@ class Vocabulary:
         self.factor = cache(self._factor)
 
     def _code_sets(self, code: str | None, system: str | None = None) -> int:
-        """Bits for the sets that hold a code. Where no known system is stated, the code's shape tells it."""
-        code = _bare_code(code or "")
-        stated = [name for name, spelling in _SYSTEMS.items() if re.search(rf"\b({spelling})", words(system))]
-        systems = stated or [name for name, shape in _SHAPES.items() if re.fullmatch(shape, code)]
-        return self._task.code_bits(
-            name
-            for (name, of), codes in self._codes.items()
-            if of in (*systems, "other") and codes.fullmatch(code)
+        """Bits for the sets that hold a code."""
+        systems, code = {*systems_of(code or "", system), "other"}, bare_code(code or "")
+        return self.task.code_bits(
+            name for (name, of), codes in self._codes.items() if of in systems and codes.fullmatch(code)
         )
 
     def _drug_sets(self, name: str | None) -> int:
         said = words(name)
-        return self._task.drug_bits(drugs for drugs, names in self._drugs.items() if names.search(said))
+        return self.task.drug_bits(drugs for drugs, names in self._drugs.items() if names.search(said))
 
     def _lab(self, test: str | None) -> int:
         said = words(test).removeprefix("loinc ")
         return self._labs.get(said, self._labs.get(_SPECIMEN.sub("", said), UNUSED))
+
+    def lab_name(self, *tests: str | None) -> str | None:
+        """The task's name for the first of these tests that it lists."""
+        position = next((lab for test in tests if (lab := self.lab(test)) != UNUSED), None)
+        return None if position is None else list(self.task.predictors.labs)[position]
 
     def _factor(self, test: str | None, unit: str | None) -> float:
         """What converts a result to the task's unit, which a result with no unit is taken to have."""
         if (lab := self.lab(test)) == UNUSED:
             return float("nan")
         factors = self._factors[lab]
-        unstated = is_missing(unit) and "%" not in (unit or "")
-        return factors.get(_unit(unit), 1.0 if unstated or list(factors) == [""] else float("nan"))
+        if is_unstated(unit) or list(factors) == [""]:
+            return 1.0
+        ratios = {listed: units.factor(unit, listed) for listed in reversed(factors)}
+        same = [listed for listed, ratio in ratios.items() if ratio == 1]
+        # G/L is a count of cells to some and grams to others, so it is no basis for converting.
+        related = [listed for listed, ratio in ratios.items() if ratio > 0 and listed not in ("G/L", "T/L")]
+        return next((ratios[listed] * factors[listed] for listed in (*same, *related)), float("nan"))

@@ -6,10 +6,12 @@ episode_gap_days: 90
 # The study asked for 365 days of later record and for a lab result. Both look ahead, so both are off.
 min_followup_days: 0
 require_lab: false
+# Visits with less than a whole window of follow-up are kept, as censored. This would leave them out.
+require_full_window: false
 
 codes:
-  crohns: {icd9: [555*], icd10: [K50*], snomed: [34000006]}
-  colitis: {icd9: [556*], icd10: [K51*], snomed: [64766004]}
+  crohns: {icd9: [555*], icd10: [K50*], snomed: [34000006], omop: [201606]}
+  colitis: {icd9: [556*], icd10: [K51*], snomed: [64766004], omop: [81893]}
   # Other reasons for a steroid: COPD, asthma, bronchitis, sinusitis, rhinitis, rheumatoid arthritis, lupus,
   # skin disease, polymyalgia rheumatica, cluster headache and autoimmune hepatitis.
   comorbidity:
