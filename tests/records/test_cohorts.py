@@ -185,3 +185,9 @@ def test_five_year_mortality_in_the_pbc_trial(shared_data, tmp_path):
 def test_bad_settings(settings, message):
     with pytest.raises(InputError, match=message):
         load_task(DIABETES, settings)
+
+
+def test_the_callers_settings_are_left_as_they_were():
+    settings = {"cohort": {}, "cohort.min_age": 40}
+    assert load_task(DIABETES, settings).cohort.min_age == 40
+    assert settings["cohort"] == {}

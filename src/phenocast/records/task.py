@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -259,7 +260,7 @@ def load_task(task: str | Path | Task = "ibd-flare", settings: Mapping[str, Any]
     """A built-in task or a YAML file, with `settings` such as {"cohort.min_age": 16} laid over it."""
     content = task.model_dump(mode="json") if isinstance(task, Task) else _read(task)
     for key, value in (settings or {}).items():
-        _set(content, key, value)
+        _set(content, key, deepcopy(value))
     try:
         return Task.model_validate(content)
     except ValidationError as error:
