@@ -33,6 +33,7 @@ ARGUMENTS = {
     "Pipeline": {"steps": [steps.Standardise(), FOREST]},
     "Search": {"estimator": FOREST, "space": {"max_depth": search.Integer(3, 6)}},
     "Blend": {"members": POOL},
+    "BlockBlend": {"members": {"all": (slice(None), FOREST)}},
     "FoldAverage": {"model": models.SplineClassifier()},
     "UndersampledClassifier": {"estimator": FOREST},
     "ConsensusSelector": {"estimators": [FOREST]},

@@ -23,3 +23,18 @@ def per_class(scores: Array) -> Array:
 def compact(probabilities: Array) -> Array:
     """The inverse of `per_class`: two classes need only the second one's column."""
     return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
+
+
+def has_values(X: Matrix) -> Array:
+    """Whether each row has a cell that is not missing."""
+    if not sparse.issparse(X):
+        return ~np.isnan(X).all(axis=1)
+    X = sparse.csr_array(X)
+    return np.diff(np.append(0, np.isnan(X.data).cumsum())[X.indptr]) < X.shape[1]
+
+
+def with_gaps(X: sparse.csr_array, rows: Array) -> sparse.csr_array:
+    """These rows, where -1 is a row whose every cell is missing."""
+    if (rows < 0).any():
+        X = sparse.vstack([X, sparse.csr_array(np.full((1, X.shape[1]), np.nan))], format="csr")
+    return X[rows]

@@ -37,10 +37,9 @@ class Model:
         table: Source | Sequence[Source],
         metadata: Source | None = None,
         *,
-        taxonomy: Source | None = None,
-        id: str | None = None,
         explain: bool = False,
         prevalence: float | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """Score the samples of one or more tables.
 
@@ -48,7 +47,8 @@ class Model:
         knows) and `flag`. Of classes that is `probability` and `prediction`; of a number, `prediction` with
         its 90% interval from `low` to `high`; of a time to event, `risk` and a `probability` by each horizon.
         `explain` adds `reasons`. `prevalence` shifts two classes' probabilities to a population with that
-        share of cases; the threshold shifts too, so `prediction` stays the same.
+        share of cases; the threshold shifts too, so `prediction` stays the same. `options` are the command
+        line's for input: `taxonomy`, `block`, `id`, `sheet`, `missing` and `taxon_map`.
         """
         saved = self.saved
         if prevalence is not None and saved.outcome.kind != "binary" and not saved.outcome.is_window:
@@ -56,7 +56,7 @@ class Model:
                 f"--prevalence is for two classes, and this model is for {KIND_NAMES[saved.outcome.kind]}."
             )
         tables = list(table) if isinstance(table, list | tuple) else [table]
-        cohort = io.read_for_model(saved.schema, tables, metadata, taxonomy, id=id)
+        cohort = io.read_for_model(saved.schema, tables, metadata, **options)
         matched = match(saved.schema, saved.profile, cohort, saved.form.apply)
         for finding in matched.findings:
             log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
@@ -91,8 +91,14 @@ class Model:
             f"Trained on {cohort['samples']:,} samples from {cohort['subjects']:,} subjects",
         ]
         for block in schema.blocks:
-            details = ", ".join(filter(None, (block.units, block.rank, block.database)))
-            lines.append(f"Reads {len(block.features):,} abundance features ({details})")
+            details = ", ".join(
+                filter(
+                    None,
+                    (block.transform or block.units.replace("other", block.kind), block.rank, block.database),
+                )
+            )
+            what = f"{block.name}, by --block" if block.named else "abundance features"
+            lines.append(f"Reads {len(block.features):,} {what} ({details})")
         if schema.columns:
             lines.append(f"Reads the columns: {', '.join(column.name for column in schema.columns)}")
         if score["low"] is not None:

@@ -1,7 +1,7 @@
 """A run's options, from arguments and from a config file."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +16,7 @@ from phenocast._util.yaml_files import load_yaml
 from phenocast.io.options import Names, Options
 
 log = logging.getLogger("phenocast")
-_SOURCES = ("table", "metadata", "taxonomy")
+_SOURCES = ("table", "metadata", "taxonomy", "block")
 
 
 class InputOptions(Options):
@@ -44,13 +44,13 @@ class InputOptions(Options):
 
     def record(self) -> dict[str, Any]:
         """The content of config.yaml. Take it before fitting, since the inputs may change during a run."""
-        paths = {name: _path(getattr(self, name)) for name in _SOURCES}
+        paths = {name: _each(getattr(self, name), _path) for name in _SOURCES}
         settings = self.model_dump(mode="json", exclude=set(_SOURCES))
         return {**paths, **settings, "checksums": self._checksums(), "versions": versions()}
 
-    def _checksums(self) -> dict[str, str]:
-        sources = {name: getattr(self, name) for name in _SOURCES}
-        return {name: io.checksum(source) for name, source in sources.items() if source is not None}
+    def _checksums(self) -> dict[str, Any]:
+        checksums = {name: _each(getattr(self, name), io.checksum) for name in _SOURCES}
+        return {name: checksum for name, checksum in checksums.items() if checksum}
 
     def _warn_of_changes(self, recorded: Mapping[str, Any], config: str | Path | None) -> None:
         for section, current in (("checksums", self._checksums), ("versions", versions)):
@@ -74,8 +74,17 @@ class TrainOptions(InputOptions):
     threshold: Annotated[str, BeforeValidator(str)] = "youden"
 
 
+def _each(sources: Any, change: Callable[[Any], Any]) -> Any:
+    """One source, a list of them or a mapping, with each changed. A list of one is that one."""
+    if isinstance(sources, Mapping):
+        return {name: change(source) for name, source in sources.items()}
+    if isinstance(sources, list | tuple):
+        return change(sources[0]) if len(sources) == 1 else [change(source) for source in sources]
+    return None if sources is None else change(sources)
+
+
 def _path(source: Any) -> str | None:
-    if source is None or isinstance(source, pd.DataFrame):
+    if isinstance(source, pd.DataFrame):
         return None
     return str(Path(source).expanduser().resolve())
 
@@ -99,5 +108,8 @@ def _read_config(path: Path) -> dict[str, Any]:
     stored = {str(key).replace("-", "_"): value for key, value in stored.items()}
     for name in _SOURCES:
         if stored.get(name):
-            stored[name] = path.parent / Path(str(stored[name])).expanduser()
+            given = Options.of(block=stored[name]).block if name == "block" else stored[name]
+            stored[name] = _each(
+                given, lambda source: source and path.parent / Path(str(source)).expanduser()
+            )
     return stored

@@ -17,7 +17,15 @@ from phenocast._util.wording import counted
 
 log = logging.getLogger("phenocast")
 SUMMARY = "summary.json"  # moved in last, so it marks a finished run
-_OUTPUTS = (SUMMARY, "report.html", "predictions.csv", "importance.csv", "config.yaml", "model.phenocast")
+_OUTPUTS = (
+    SUMMARY,
+    "report.html",
+    "predictions.csv",
+    "importance.csv",
+    "config.yaml",
+    "model.phenocast",
+    "merge-log.csv",
+)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from phenocast._util.parallel import Runner
 from phenocast.audit.batches import across_batches
+from phenocast.audit.blocks import by_block
 from phenocast.audit.covariates import added_value
 from phenocast.audit.forward import forward_in_time
 from phenocast.audit.probe import Audit, Probe
@@ -15,7 +16,7 @@ __all__ = ["Audit", "audit"]
 def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None = None) -> Audit:
     """Ask of the best recipe what its score owes to repeats, groupings, covariates, batches and time."""
     result, probe = Audit(), Probe(evaluation, assessment.best, runner or Runner())
-    for question in (by_sample, by_group, added_value, across_batches, forward_in_time):
+    for question in (by_sample, by_group, added_value, by_block, across_batches, forward_in_time):
         answer = question(probe)
         result.findings.extend(answer.findings)
         result.exhibits.extend(answer.exhibits)

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 from phenocast._util.errors import listed
 from phenocast.audit.probe import Audit, Probe
+from phenocast.data.blocks import CLINICAL
 from phenocast.data.findings import Finding
+from phenocast.data.schema import Schema
 from phenocast.evaluation.assessment.performance import as_json
 from phenocast.recipes.baselines import Ridge
 
 
 def added_value(probe: Probe) -> Audit:
     cohort = probe.cohort
-    if cohort.abundance is None or cohort.clinical.columns.empty or not (both := probe.safe):
+    is_one_table = cohort.blocks and not Schema.of(cohort).has_named_blocks
+    if not is_one_table or cohort.clinical.columns.empty or not (both := probe.safe):
         return Audit()
     recipe = probe.recipe if "table" in probe.recipe.kinds else Ridge()
     covariates = probe.performance(replace(cohort, blocks=()), probe.folds, "covariates only", recipe)
@@ -39,5 +42,8 @@ def added_value(probe: Probe) -> Audit:
     return Audit(
         [Finding("added-value", message, "note" if gain.low > 0 else "warning")],
         [probe.figure("added-value", "Do the taxa add anything?", caption, "Predictors", scores)],
-        {"added_value": {name: as_json(score) for name, score in numbers.items()}},
+        {
+            "added_value": {name: as_json(score) for name, score in numbers.items()},
+            "blocks": {cohort.blocks[0].name: taxa.score.estimate, CLINICAL: covariates.score.estimate},
+        },
     )

@@ -29,10 +29,9 @@ def predict(
     """Score new samples with a saved model."""
     from phenocast.io.tables.writing import write_table
 
-    _check_out(
-        out,
-        [path for path in (model, *tables, *options.values()) if isinstance(path, Path) and path.exists()],
-    )
+    blocks = [Path(text.partition("=")[2]) for text in options["block"] or ()]
+    inputs = [path for path in (model, *tables, *blocks, *options.values()) if isinstance(path, Path)]
+    _check_out(out, [path for path in inputs if path.exists()])
     scored = phenocast.load(model).predict(tables, explain=explain, prevalence=prevalence, **options)
     with outputs([out], "predict", overwrite) as (draft,):
         write_table(scored, draft)

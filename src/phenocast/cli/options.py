@@ -32,7 +32,18 @@ CELLS = {
 SAMPLES = {
     "metadata": option("FILE", "The outcome and covariates of an abundance table's samples.", Path),
     "taxonomy": option("FILE", "A lineage for each feature id.", Path),
+    "block": option("NAME=FILE", "A further table of the same samples. May be repeated.", list[str]),
     "id": option("COLUMN", "Sample ids. Found by default."),
+}
+# For those that take several studies.
+Tables = Annotated[
+    list[Path] | None,
+    Argument(metavar="TABLE...", help="An abundance table or a clinical table; several are several studies."),
+]
+STUDIES = {
+    "metadata": option(
+        "FILE", "The samples' outcomes and covariates. One for all, or one a table.", list[Path]
+    )
 }
 # For those that also read an outcome.
 COHORT = {

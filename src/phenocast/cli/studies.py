@@ -26,12 +26,10 @@ TRAINING = {
 }
 
 
-@taking(shared.SAMPLES, shared.COHORT, shared.PREDICTORS, TRAINING)
+@taking(shared.SAMPLES, shared.STUDIES, shared.COHORT, shared.PREDICTORS, TRAINING)
 def train(
     out: shared.OutFolder,
-    table: Annotated[
-        Path | None, Argument(metavar="TABLE", help="An abundance table or a clinical table.")
-    ] = None,
+    table: shared.Tables = None,
     overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:

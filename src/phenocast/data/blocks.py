@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy import sparse
 
-from phenocast._util.arrays import Array
+from phenocast._util.arrays import Array, with_gaps
 
 # A composition's values mean something only as shares of their sum; measurements each stand alone. A table
 # is a run of typed clinical columns, which a cohort holds as a DataFrame.
@@ -33,6 +33,7 @@ class Block:
     transform: str = ""  # how the file's values had already been transformed, if they had
     name: str = TAXA
     kind: BlockKind = "composition"
+    named: bool = False  # given by --block, so that a sample may lack it
 
     @property
     def totals(self) -> Array:
@@ -56,6 +57,15 @@ class Block:
 
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
+
+    @property
+    def is_filled(self) -> Array:
+        """Whether each sample has any value other than zero."""
+        return replace(self, values=abs(self.values)).totals > 0
+
+    def placed(self, rows: Array) -> Self:
+        """Like `take`, where -1 is a sample that lacks the block."""
+        return replace(self, values=with_gaps(self.values, rows))
 
     def without_rows(self) -> Self:
         return replace(self, values=sparse.csr_array((0, len(self.features))))

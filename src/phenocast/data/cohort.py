@@ -64,6 +64,8 @@ class Cohort:
     flow: tuple[tuple[str, int], ...] = ()  # (stage, rows left) from the file to this cohort
     notations: Mapping[str, Notation] = field(default_factory=dict)  # of the clinical columns
     changes: tuple[str, ...] = ()  # those of the notes that count the cells that were changed
+    column_blocks: Mapping[str, str] = field(default_factory=dict)  # where not the clinical one
+    merge_log: pd.DataFrame | None = None  # what became of each study's features, if there are several
 
     def __len__(self) -> int:
         return len(self.sample_ids)

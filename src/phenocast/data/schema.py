@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenocast._util.arrays import Array, Matrix
+from phenocast._util.arrays import Array, Matrix, has_values
 from phenocast.data.blocks import CLINICAL, Block, BlockKind
 from phenocast.data.cohort import Cohort, Kind, Notation
 
@@ -57,7 +57,11 @@ class Schema:
     def of(cls, cohort: Cohort) -> Self:
         groups = cohort.groups
         columns = tuple(
-            replace(_column(str(name), values, groups), **vars(cohort.notations.get(str(name), Notation())))
+            replace(
+                _column(str(name), values, groups),
+                **vars(cohort.notations.get(str(name), Notation())),
+                block=cohort.column_blocks.get(str(name), CLINICAL),
+            )
             for name, values in cohort.clinical.items()
         )
         return cls(tuple(block.without_rows() for block in cohort.blocks), columns)
@@ -71,6 +75,20 @@ class Schema:
         """Each block's kind by its name, in the matrix's order."""
         tables: dict[str, BlockKind] = {column.block: "table" for column in self.columns}
         return {block.name: block.kind for block in self.blocks} | tables
+
+    @property
+    def has_named_blocks(self) -> bool:
+        return any(block.named for block in self.blocks) or any(c.block != CLINICAL for c in self.columns)
+
+    def only(self, name: str) -> Self:
+        """The schema of one block, as if it were the main table."""
+        blocks = tuple(replace(block, named=False) for block in self.blocks if block.name == name)
+        columns = tuple(replace(column, block=CLINICAL) for column in self.columns if column.block == name)
+        return replace(self, blocks=blocks, columns=columns)
+
+    def main(self) -> Self:
+        """Without the numeric blocks that came by --block."""
+        return replace(self, blocks=tuple(block for block in self.blocks if not block.named))
 
     @property
     def units(self) -> str:
@@ -141,7 +159,10 @@ class Schema:
         parts = []
         for block in self.blocks:
             given = values[block.name]
-            parts += [given, sparse.csr_array((len(cohort), block.width - given.shape[1]))]
+            rest = np.where(has_values(given), 0, np.nan)[:, None].repeat(
+                block.width - given.shape[1], axis=1
+            )
+            parts += [given, sparse.csr_array(rest)]
         return sparse.hstack([*parts, sparse.csr_array(clinical)], format="csr", dtype=np.float64)
 
 

@@ -1,5 +1,6 @@
 from .abundance import AbundanceClassifier as AbundanceClassifier
 from .blend import Blend as Blend
+from .block_blend import BlockBlend as BlockBlend
 from .dynamic import DESP as DESP
 from .dynamic import KNORAE as KNORAE
 from .dynamic import KNORAU as KNORAU

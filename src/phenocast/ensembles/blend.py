@@ -63,7 +63,7 @@ class Blend(Wrapper):
             held_out = getattr(fitted, "held_out_", None)
             if held_out is None:
                 held_out = cross_fitted(fitted, X, y, self.n_folds, self.random_state, rows)
-            members.append(_as_score(fitted.export(), held_out, loss))
+            members.append(as_score(fitted.export(), held_out, loss))
         scores = np.stack([member.held_out for member in members], axis=-1)
         self.weights_, offset = _stacked(scores, loss, self.evenness)
         self.held_out_ = loss.link.apply(scores @ self.weights_ + offset)
@@ -77,7 +77,7 @@ class Blend(Wrapper):
         return self
 
 
-def _as_score(form: Form, held_out: Array, loss: Loss) -> _Member:
+def as_score(form: Form, held_out: Array, loss: Loss) -> _Member:
     if not isinstance(loss.link, Link):  # predictions are scores already
         return _Member(form, 1.0, np.zeros(held_out.shape[1]), held_out)
     *front, last = form.steps if isinstance(form, Chain) else (form,)

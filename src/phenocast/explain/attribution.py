@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import exprel, log_softmax
 
-from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense, has_values
 from phenocast.explain.sampling import SampledShapley
 from phenocast.explain.tree_shap import TreeShap
 from phenocast.forms.base import Form
+from phenocast.forms.blocks import WherePresent
 from phenocast.forms.compose import Beside, Chain, Sum, chain
 from phenocast.forms.image import Convolutional
 from phenocast.forms.linear import Linear, Link
@@ -95,7 +96,7 @@ def explainer(form: Form, n_inputs: int, seed: int | None) -> Explainer:
     is_narrow = not isinstance(scorer, Linear) or not following or isinstance(following[0], Link)
     if (
         is_narrow
-        and isinstance(scorer, Trees | Linear | Sum)
+        and isinstance(scorer, Trees | Linear | Sum | WherePresent)
         and all(isinstance(s, Link | Linear) for s in following)
     ):
         ready = _of_scorer(scorer, width, seed)
@@ -111,10 +112,24 @@ def explainer(form: Form, n_inputs: int, seed: int | None) -> Explainer:
     return _pulled_back(Chain(steps[:n_maps]), shares, ready)
 
 
-def _of_scorer(form: Trees | Linear | Sum, n_inputs: int, seed: int | None) -> Explainer:
+def _of_scorer(form: Trees | Linear | Sum | WherePresent, n_inputs: int, seed: int | None) -> Explainer:
+    if isinstance(form, WherePresent):
+        return _where_present(form, explainer(form.form, n_inputs, seed))
     if isinstance(form, Trees):
         return _of_trees(form, n_inputs)
     return _of_linear(form) if isinstance(form, Linear) else _of_sum(form, n_inputs, seed)
+
+
+def _where_present(form: WherePresent, inner: Explainer) -> Explainer:
+    def contributions(X: Matrix, background: Matrix) -> Contributions:
+        present = has_values(X)
+        values = np.zeros((X.shape[0], len(inner.columns), len(form.neutral)))
+        base = np.tile(form.neutral, (X.shape[0], 1))
+        if present.any():
+            values[present], base[present] = inner.contributions(X[present], background)
+        return values, base
+
+    return replace(inner, contributions=contributions)
 
 
 def _of_trees(trees: Trees, n_inputs: int) -> Explainer:

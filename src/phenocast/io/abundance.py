@@ -125,7 +125,7 @@ def chosen_taxa(block: Block, options: Options, other_names: Sequence[str]) -> B
     counts = counts.with_features(np.array([name not in excluded for name in block.features]))
     if not counts.columns:
         raise InputError("--exclude names every feature of the table, so none is left to predict from.")
-    if kept and block.transform:
+    if kept and block.kind == "measurements":
         counts = counts.with_features(np.array([name in kept for name in counts.columns]))
     counts = counts.summed([name if name in kept or not kept else REMAINDER for name in counts.columns])
     lineages = dict(zip(block.features, block.lineages, strict=True))
@@ -149,13 +149,23 @@ def _unplaced(counts: Counts) -> set[str]:
     return names
 
 
-def _taxa_named(block: Block, names: Sequence[str], flag: str) -> set[str]:
-    """The features that the user names in full or by their last level."""
+def features_named(block: Block, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of the names that stand for features of the block."""
+    return tuple(filter(_by_name(block).__contains__, names)) if names else ()
+
+
+def _by_name(block: Block) -> dict[str, list[str]]:
     by_name = defaultdict(list)
-    for feature in block.features if names else ():
+    for feature in block.features:
         last = re.split(r"[;|] ?", feature.rstrip(";"))[-1]
         for spelling in (feature, last, re.sub("^[a-z]__", "", last)):
             by_name[spelling].append(feature)
+    return by_name
+
+
+def _taxa_named(block: Block, names: Sequence[str], flag: str) -> set[str]:
+    """The features that the user names in full or by their last level."""
+    by_name = _by_name(block) if names else {}
     for name in names:
         if name not in by_name:
             raise InputError(

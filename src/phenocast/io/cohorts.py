@@ -1,6 +1,5 @@
 """The way from the user's files to a cohort."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,38 +10,56 @@ import pandas as pd
 from phenocast._util.errors import InputError
 from phenocast.data.cohort import Cohort, Roles
 from phenocast.data.schema import Schema
-from phenocast.io.abundance import chosen_taxa
+from phenocast.io.blocks import chosen_blocks, in_block_order, with_blocks
 from phenocast.io.clinical.codes import blanked
 from phenocast.io.clinical.columns import ColumnReader, source_of
 from phenocast.io.commas import resolved
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.join import one_row_each
+from phenocast.io.metadata import samples_of
 from phenocast.io.options import Options
 from phenocast.io.outcomes import with_outcome
 from phenocast.io.predictors import chosen_predictors, horizon_of, model_predictors
 from phenocast.io.roles import roles_of, subjects_of, times_of, with_lookalikes_joined
-from phenocast.io.samples import Samples, samples_of
+from phenocast.io.samples import Samples
+from phenocast.io.studies.reading import read_studies
 from phenocast.io.survival import duration_column
 
 
 def read_cohort(
-    table: Input,
-    metadata: Input | None = None,
+    table: Input | Sequence[Input],
+    metadata: Input | Sequence[Input] | None = None,
     *,
     taxonomy: Input | None = None,
     **given: Any,
 ) -> Cohort:
     """Read an abundance table with its metadata, or a clinical table that holds its own outcome.
 
-    Each input is a path or a DataFrame. The options are those of `phenocast train`. `subject` and
+    Each input is a path or a DataFrame, and a list of tables is several studies.
+
+    The options are those of `phenocast train`. `subject` and
     `batch` are found by their columns' names and values unless given; "none" turns either off. The cohort's
     `notes` say what was understood.
     """
-    options = with_sheets(Options.of(**given), table, metadata)
-    samples = samples_of(open_tables(table, options.sheet), metadata, taxonomy, options)
-    if options.rank and not (samples.abundance and samples.abundance.rank):
+    tables, described, options = _listed(table), _listed(metadata), Options.of(**given)
+    options = with_sheets(options, *tables, *described, *options.block.values())
+    if not tables:
+        raise InputError("No table was given. Name at least one file.")
+    studies = read_studies(tables, described, taxonomy, options)
+    if len(studies) == 1:
+        (samples,) = studies.values()
+    else:
+        from phenocast.io.studies.combining import combine
+
+        samples, options = combine(studies, options, one_metadata=len(described) == 1)
+        samples = with_blocks(samples, None, taxonomy, options)
+    if options.rank and not any(block.rank for block in samples.blocks):
         raise InputError(f"--rank needs lineages, and {samples.name} has none. Give them with --taxonomy.")
     return cohort_of(samples, options)
+
+
+def _listed(inputs: Any) -> list[Input]:
+    return [] if inputs is None else list(inputs) if isinstance(inputs, list | tuple) else [inputs]
 
 
 def read_for_model(
@@ -57,10 +74,10 @@ def read_for_model(
     Takes the options of `read_cohort`; those that choose predictors have no effect. Without a target
     every sample is kept. The abundances keep their own features until `matching.match` aligns them.
     """
-    inputs = [tables] if isinstance(tables, str | os.PathLike | pd.DataFrame) else list(tables)
+    inputs, main = _listed(tables), schema.main()
     fixed: dict[str, Any] = {
-        "kind": schema.kind,
-        "rank": schema.blocks[0].rank if schema.blocks else None,
+        "kind": main.kind,
+        "rank": main.blocks[0].rank if main.blocks else None,
         "features": (),
         "exclude": (),
         "categorical": (),
@@ -75,7 +92,7 @@ def read_for_model(
 
 def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) -> Cohort:
     """Choose the rows, give each column its part, and type the predictors."""
-    options = resolved(options, samples.sheet, samples.abundance.features if samples.abundance else ())
+    options = resolved(options, samples.sheet, [name for block in samples.blocks for name in block.features])
     for name, values in options.where.items():
         column = samples.sheet.find(name, "--where")
         keep = samples.sheet.holding(column, values, "--where")
@@ -89,20 +106,16 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     if roles.target:
         samples, outcome = with_outcome(_usable(samples, roles), roles, options, training=schema is None)
 
-    sheet, ids, block = samples.sheet, samples.ids[samples.positions], samples.abundance
-    if block is not None:
-        if not np.array_equal(samples.positions, np.arange(len(samples.ids))):
-            block = block.take(samples.positions)
-        block = chosen_taxa(block, options, sheet.names)
-        columns = tuple(filter(sheet.lookup, options.exclude))
-        options = options.model_copy(update={"features": (), "exclude": columns})
+    sheet, ids = samples.sheet, samples.ids[samples.positions]
+    blocks, options = chosen_blocks(samples, options)
     reader = ColumnReader(sheet, options.missing)
     if schema is None:
         clinical, column_notes, personal = chosen_predictors(reader, samples.candidates, options, roles)
         roles = replace(roles, identifiers=personal)
     else:
         clinical, column_notes = model_predictors(reader, schema.columns), []
-    if block is None and clinical.shape[1] == 0 and roles.target:
+    owners = in_block_order(clinical, samples, blocks)
+    if not blocks and clinical.shape[1] == 0 and roles.target:
         raise InputError(
             f"{samples.name} has no column left to predict from. Check --features and --exclude."
         )
@@ -122,8 +135,8 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
     cohort = Cohort(
         sample_ids=ids,
         subjects=subjects,
-        blocks=(block,) if block else (),
-        clinical=clinical,
+        blocks=blocks,
+        clinical=clinical[list(owners)] if samples.column_blocks else clinical,
         metadata=pd.DataFrame(described, index=sheet.cells.index, copy=False),
         outcome=outcome,
         batches=batches,
@@ -134,6 +147,8 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         flow=samples.flow,
         notations=reader.notations,
         changes=tuple(changes),
+        column_blocks=owners if samples.column_blocks else {},
+        merge_log=samples.merge_log,
     )
     return with_lookalikes_joined(cohort, options)
 
@@ -151,7 +166,7 @@ def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:
 def _usable(samples: Samples, roles: Roles) -> Samples:
     """Leave out, with a count, every sample that cannot be trained on or scored against."""
     if samples.abundance is not None:
-        has_reads = samples.abundance.totals[samples.positions] > 0
+        has_reads = np.any([block.is_filled for block in samples.blocks], axis=0)[samples.positions]
         samples = samples.keeping(has_reads, "with any abundance", "with no abundance at all")
     if roles.time:
         has_time = np.isfinite(times_of(samples.sheet, roles.time))

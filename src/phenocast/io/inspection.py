@@ -13,8 +13,8 @@ from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.lineages import normalised
+from phenocast.io.metadata import samples_of
 from phenocast.io.options import Options
-from phenocast.io.samples import samples_of
 from phenocast.io.tables import Table, to_dates
 from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
 

@@ -42,6 +42,17 @@ def _horizons(value: Any) -> tuple[float, ...]:
     return horizons
 
 
+def _sources(value: Any) -> Any:
+    """NAME=FILE texts, or a mapping, as a mapping."""
+    if isinstance(value, Mapping):
+        return {str(name): source for name, source in value.items()}
+    pairs = [str(text).partition("=") for text in (value if isinstance(value, list | tuple) else [value])]
+    sources = {name.strip(): file for name, _, file in pairs if name.strip() and file}
+    if len(sources) < len(pairs):
+        raise ValueError("write each as NAME=FILE, with a name of its own")
+    return sources
+
+
 def one_of(*choices: str) -> BeforeValidator:
     """Accept a choice in any case."""
 
@@ -82,6 +93,7 @@ class Options(BaseModel):
     rank: Annotated[str | None, one_of(*RANKS)] = None
     kind: Annotated[str | None, one_of("abundance", "clinical")] = None
     fold_columns: Names = ()
+    block: Annotated[dict[str, Any], BeforeValidator(_sources)] = {}
     sheet: Names = ()
     missing: Names = ()
 

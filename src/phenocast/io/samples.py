@@ -1,7 +1,7 @@
-"""The samples of one or more tables, each beside its metadata."""
+"""The samples of one or more tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,9 +16,10 @@ from phenocast.data.blocks import Block
 from phenocast.data.schema import Schema
 from phenocast.io.abundance import Evidence, block_of, combined, oriented
 from phenocast.io.attrition import earlier_flow
+from phenocast.io.block_kinds import refuse_mixtures, with_kind
 from phenocast.io.counts import Counts
-from phenocast.io.inputs import Input, open_sheet, open_taxonomy
-from phenocast.io.join import INDEX, Link, best_link, counts_rows, index_link, no_match
+from phenocast.io.inputs import Input, open_taxonomy
+from phenocast.io.join import INDEX, best_link, counts_rows
 from phenocast.io.kind import holds_abundances
 from phenocast.io.lineages import share_of_taxa
 from phenocast.io.matching.names import feature_key
@@ -26,7 +27,7 @@ from phenocast.io.matrix import read_counts
 from phenocast.io.options import Options
 from phenocast.io.roles import id_column, sample_ids
 from phenocast.io.sheet import Sheet
-from phenocast.io.tables import Table, as_text, frame_table
+from phenocast.io.tables import Table, frame_table
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Samples:
     candidates: tuple[str, ...]  # the columns that are predictors unless something speaks against it
     notes: tuple[str, ...]
     flow: tuple[tuple[str, int], ...]
+    others: tuple[Block, ...] = ()  # further numeric blocks, with a row for each of `ids`
+    column_blocks: dict[str, str] = field(default_factory=dict)  # by name key, for columns from a --block
+    merge_log: pd.DataFrame | None = None  # of several studies
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.abundance, *self.others) if self.abundance else self.others
 
     def abundance_by_row(self) -> Block | None:
         return self.abundance and self.abundance.take(self.positions)
@@ -63,38 +71,21 @@ class Samples:
         )
 
 
-def samples_of(
+def own_samples(
     found: Sequence[Table | Counts],
-    metadata: Input | None,
+    metadata: Sheet | None,
     taxonomy: Input | None,
     options: Options,
     schema: Schema | None = None,
 ) -> Samples:
-    sheet, sheet_notes = (None, []) if metadata is None else open_sheet(metadata, options.sheet)
+    """What the tables themselves hold. The metadata only tells which side has the samples, and which ids."""
     first = found[0]
     if options.kind == "abundance" or (
         options.kind is None
-        and (isinstance(first, Counts) or holds_abundances(first, options.target, sheet is not None))
+        and (isinstance(first, Counts) or holds_abundances(first, options.target, metadata is not None))
     ):
-        samples = _abundance_samples(found, sheet, taxonomy, options, schema)
-    else:
-        samples = _clinical_samples(found, options, sheet)
-    if sheet is None:
-        return samples
-    samples = replace(samples, notes=(*samples.notes, *sheet_notes))
-    indexes = None
-    if isinstance(metadata, pd.DataFrame) and isinstance(first, Table) and len(found) == 1:
-        indexes = (_sample_labels(samples, first), metadata.index) if first.format == "DataFrame" else None
-    return _with_metadata(
-        samples, sheet, options, indexes, keep_all=schema is not None and not options.target
-    )
-
-
-def _sample_labels(samples: Samples, frame: Table) -> pd.Index:
-    """A DataFrame's index if its rows are the samples, and otherwise its columns' names."""
-    assert frame.index is not None
-    in_rows = samples.abundance is None or not set(samples.abundance.features).isdisjoint(frame.names)
-    return frame.index if in_rows and len(frame.index) == len(samples.ids) else pd.Index(samples.ids)
+        return _abundance_samples(found, metadata, taxonomy, options, schema)
+    return _clinical_samples(found, options, metadata)
 
 
 def _abundance_samples(
@@ -125,6 +116,14 @@ def _abundance_samples(
         )
     lineages = {} if taxonomy is None else open_taxonomy(taxonomy, counts.columns)
     block, notes = block_of(counts, lineages, options.rank)
+    refuse_mixtures(block, counts.name)
+    if schema is None and options.kind is None:
+        block = with_kind(block)
+    if block.kind == "measurements" and not block.transform:
+        notes.append(
+            "They are taken for intensities, and logged. If they are shares of a whole, pass --kind "
+            "abundance."
+        )
     units = "" if block.units == "other" else f", as {block.units}"
     database = f", database {block.database}" if block.database else ""
     opening = (
@@ -224,7 +223,7 @@ def _key_column(sheet: Sheet, metadata: Sheet, own: str | None) -> str | None:
     shared = [
         name
         for name in sheet.names
-        if metadata.lookup(name) and not words.means(words.ROW_LABEL, name) and _is_key(sheet, name)
+        if metadata.lookup(name) and not words.means(words.ROW_LABEL, name) and is_key(sheet, name)
     ]
     if shared:
         return own if own in shared else max(shared, key=lambda name: sheet.cells[name].nunique())
@@ -234,7 +233,7 @@ def _key_column(sheet: Sheet, metadata: Sheet, own: str | None) -> str | None:
     return own
 
 
-def _is_key(sheet: Sheet, name: str) -> bool:
+def is_key(sheet: Sheet, name: str) -> bool:
     patterns = (words.SAMPLE, words.SUBJECT, words.PERSONAL_NUMBER)
     if any(words.means(pattern, name) for pattern in patterns):
         return True
@@ -249,86 +248,3 @@ def _as_table(table: Table | Counts) -> Table:
             "Check the file, the model and --kind."
         )
     return table
-
-
-def _linked(
-    samples: Samples, metadata: Sheet, options: Options, indexes: tuple[pd.Index, pd.Index] | None
-) -> tuple[Array, Link]:
-    """A code for each sample, and the code that each row of the metadata goes with."""
-    column = samples.id_column
-    # Rows of a clinical table may share an id, and then share its row of the metadata.
-    keys = as_text(samples.sheet.cells[column]).fillna("") if column else samples.ids
-    codes, distinct = pd.factorize(keys)
-    has_ids = column is not None or (samples.abundance is not None and distinct[0] != "row 1")
-    by_index = indexes is not None and options.id in (None, INDEX)
-    link = best_link(distinct.tolist(), metadata, None if by_index else options.id, column)
-    if indexes and by_index:
-        labels, index = indexes
-        are_positions = labels.name is None and labels.astype("str").str.isdigit().all()
-        is_index = are_positions and np.array_equal(labels.astype("str"), keys)
-        # Ids on both sides that fail to match are a mistake, which pairing rows by position would hide.
-        lacks_ids = not any(_is_key(metadata, name) for name in metadata.names)
-        is_unmatched = lacks_ids and (not link.n_matched or bool(link.doubt))
-        if options.id or not has_ids or is_index or is_unmatched:
-            columns = replace(metadata, cells=metadata.cells[[]]) if options.id else metadata
-            paired = index_link(labels, index, columns)
-            if paired.n_matched or not has_ids:
-                codes, link = np.arange(len(codes)), paired
-    elif not has_ids and samples.abundance is None:
-        raise InputError(
-            f"{samples.name} has no column of ids to match with the metadata. Name it with --id, or swap the "
-            "files if this one is the metadata."
-        )
-    elif column and not options.id and words.means(words.ROW_LABEL, column) and counts_rows(keys):
-        raise InputError(
-            f"Column {column!r} of {samples.name} only counts its rows, so it cannot be matched with the "
-            "metadata. Give both files a column of ids, or if these are the ids, say so with --id."
-        )
-    if not link.n_matched:
-        sides = [distinct, samples.abundance.features] if samples.abundance else [distinct]
-        raise no_match(
-            samples.name, sides, metadata, link.column if link.column != INDEX else metadata.names[0]
-        )
-    if link.doubt:
-        raise InputError(link.doubt)
-    return codes, link
-
-
-def _with_metadata(
-    samples: Samples,
-    metadata: Sheet,
-    options: Options,
-    indexes: tuple[pd.Index, pd.Index] | None,
-    keep_all: bool,
-) -> Samples:
-    codes, link = _linked(samples, metadata, options, indexes)
-    pairs = pd.DataFrame({"code": codes, "position": samples.positions}).merge(
-        pd.DataFrame({"code": link.samples, "row": np.arange(len(metadata))}), "left" if keep_all else "inner"
-    )
-    positions = pairs["position"].to_numpy()
-    cells = metadata.cells.reindex(pairs["row"]).reset_index(drop=True)
-
-    matched = int(np.isin(codes, link.samples).sum())
-    loosely = f" ({link.n_loose:,} after ignoring case, punctuation and affixes)" if link.n_loose else ""
-    notes = [
-        f"Matched {matched:,} of {counted(len(codes), 'sample')} to the metadata by {link.column!r}{loosely}."
-    ]
-    if matched < len(codes) and not keep_all:
-        notes.append(f"Left out {counted(len(codes) - matched, 'sample')} with no metadata.")
-    if spare := int((link.samples < 0).sum()):
-        notes.append(f"The metadata has {counted(spare, 'row')} for samples that are not in the table.")
-
-    # A clinical table's own columns come first; an abundance file's give way to the metadata.
-    own, other = samples.sheet.take(positions), replace(metadata, cells=cells)
-    if samples.abundance is None:
-        sheet = replace(own.beside(other), name=f"{samples.name} with {metadata.name}")
-    else:
-        sheet = other.beside(own)
-    return replace(
-        samples,
-        sheet=sheet,
-        positions=positions,
-        id_column=samples.id_column or (None if link.column == INDEX else link.column),
-        notes=(*samples.notes, *notes),
-        flow=samples.flow if keep_all else (*samples.flow, ("with metadata", matched)),
-    )

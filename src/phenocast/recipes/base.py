@@ -7,14 +7,15 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from phenocast._util.arrays import Array, Matrix
-from phenocast.data.blocks import CLINICAL, TABLE_NAMES, BlockKind
+from phenocast.data.blocks import CLINICAL, TABLE_NAMES, Block, BlockKind
 from phenocast.data.cohort import Cohort
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.outcome import KIND_NAMES, OutcomeKind, OutcomeSpec
 from phenocast.data.schema import Schema
 from phenocast.forms.base import Form
-from phenocast.steps.basic import MedianImputer, OneHot
+from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.blocks import ByBlock
+from phenocast.steps.intensities import Intensities
 
 Effort = Literal["quick", "standard", "paper"]
 EVERY_OUTCOME: tuple[OutcomeKind, ...] = tuple(KIND_NAMES)
@@ -38,10 +39,19 @@ class Plan:
         """The steps for the blocks that the table has. Clinical columns default to encoded and filled."""
         if clinical is None:
             clinical = [OneHot(self.schema.categorical), MedianImputer()]
-        blocks = {b.name: (self.schema.span(b.name), abundance) for b in self.schema.blocks}
+        blocks = {
+            b.name: (self.schema.span(b.name), abundance if b.kind == "composition" else measured(b))
+            for b in self.schema.blocks
+        }
         if self.schema.columns or not blocks:
             blocks[CLINICAL] = (self.schema.clinical, clinical)
-        return [ByBlock(blocks)] if len(blocks) > 1 else list(blocks.popitem()[1][1])
+        optional = [block.name for block in self.schema.blocks] * self.schema.has_named_blocks
+        return [ByBlock(blocks, optional)] if len(blocks) > 1 else list(blocks.popitem()[1][1])
+
+
+def measured(block: Block) -> list[Any]:
+    """The steps that make z-scores of a block of measurements."""
+    return [*([] if block.transform else [Intensities()]), MedianImputer(), Standardise()]
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,10 @@ def check_recipe(recipe: Recipe, plan: Plan) -> list[str]:
             f"Recipe {recipe.name!r} is for {recipe.reads()} tables, and this one was read as "
             f"{TABLE_NAMES[first]}. Choose another --recipe, or correct the reading with --kind."
         )
+    if len(plan.schema.blocks) > 1 and "measurements" not in recipe.kinds:
+        raise InputError(
+            f"Recipe {recipe.name!r} takes one abundance table. Leave out --block, or use 'auto'."
+        )
     if (kind := plan.outcome.kind) not in recipe.outcomes:
         able = ", ".join(name for name in RECIPES if kind in recipe_class(name).outcomes)
         classes = f" ({listed(plan.outcome.classes)}: form two with --positive and --negative)"

@@ -15,6 +15,7 @@ from .eliminate import elimination_order as elimination_order
 from .encode import OutcomeRates as OutcomeRates
 from .image import FeatureImage as FeatureImage
 from .impute import ChainedImputer as ChainedImputer
+from .intensities import Intensities as Intensities
 from .keep import DropIncomplete as DropIncomplete
 from .keep import KeepColumns as KeepColumns
 from .reduce import VAE as VAE

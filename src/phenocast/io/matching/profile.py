@@ -1,17 +1,19 @@
 """What a model remembers of its training data, to tell whether new samples resemble it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from phenocast._util.arrays import Array, Matrix, dense
+from phenocast._util.arrays import Array, Matrix, dense, has_values
 from phenocast.data.schema import Schema
 from phenocast.io.matching.columns import ColumnProfile
 from phenocast.io.matching.composition import CompositionProfile
+from phenocast.io.matching.measurements import MeasurementProfile
 from phenocast.io.matching.overlap import Marks, marked_rows
 
 # What each kind of block is summarised, aligned and judged by.
-BLOCK_PROFILES = {"composition": CompositionProfile}
+BLOCK_PROFILES: dict[str, Any] = {"composition": CompositionProfile, "measurements": MeasurementProfile}
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +21,17 @@ class Profile:
     """Summaries over the training samples. It holds no sample's values and no ids."""
 
     n_samples: int
-    blocks: dict[str, CompositionProfile]
+    blocks: dict[str, Any]  # one of BLOCK_PROFILES for each block's name
     columns: ColumnProfile
     marks: tuple[Marks, ...] = ()  # by which `validate` knows the training samples again
 
 
 def training_profile(schema: Schema, X: Matrix) -> Profile:
     """Summarise the schema's matrix of the training samples."""
-    blocks = {b.name: BLOCK_PROFILES[b.kind].of(b, X[:, schema.span(b.name)]) for b in schema.blocks}
+    blocks = {}
+    for block in schema.blocks:
+        values = X[:, schema.span(block.name)]
+        blocks[block.name] = BLOCK_PROFILES[block.kind].of(block, values[has_values(values)])
     return Profile(X.shape[0], blocks, ColumnProfile.of(schema.columns, dense(X[:, schema.clinical])))
 
 

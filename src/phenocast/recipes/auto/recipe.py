@@ -4,7 +4,10 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from phenocast.recipes.auto import blocks
 from phenocast.recipes.base import Plan, Recipe
+
+_DESIGNS = {"composition": "abundance", "measurements": "measurements", "table": "clinical"}
 
 
 class Auto(Recipe):
@@ -13,11 +16,18 @@ class Auto(Recipe):
     outcomes = ("binary", "multiclass")
 
     def build(self, plan: Plan) -> Any:
-        return _design(plan).build(plan)
+        return blocks.build(plan, self.build) if _is_by_block(plan) else _design(plan).build(plan)
 
     def describe(self, plan: Plan) -> str:
-        return _design(plan).describe(plan)
+        return blocks.describe(plan, self.describe) if _is_by_block(plan) else _design(plan).describe(plan)
+
+
+def _is_by_block(plan: Plan) -> bool:
+    """Only the design for abundances takes covariates itself."""
+    kinds = list(plan.schema.kinds.values())
+    return plan.schema.has_named_blocks or kinds == ["measurements", "table"]
 
 
 def _design(plan: Plan) -> ModuleType:
-    return import_module(f"phenocast.recipes.auto.{plan.schema.kind}")
+    kind = next(iter(plan.schema.kinds.values()), "table")
+    return import_module(f"phenocast.recipes.auto.{_DESIGNS[kind]}")

@@ -1,0 +1,1 @@
+"""Several studies, each read as it comes, as one set of samples."""
