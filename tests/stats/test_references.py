@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from phenocast.stats.curves import net_benefit
+from phenocast.stats.benefit import net_benefit, treating_all
 from phenocast.stats.delong import delong_paired, delong_unpaired, delong_variance
 from phenocast.stats.sample_size import riley_minimum
 from phenocast.stats.scored import Scored
@@ -52,7 +52,8 @@ def test_calibration_line_matches_glm():
 
 
 def test_net_benefit_matches_dcurves():
-    model, treat_all = net_benefit(Scored.of(Y, A), np.array([0.1, 0.3, 0.5, 0.7]))
+    scored, thresholds = Scored.of(Y, A), np.array([0.1, 0.3, 0.5, 0.7])
+    model, treat_all = np.array(net_benefit(scored, thresholds, 2))[:, 0], treating_all(scored, thresholds)
     assert model == approx(REFERENCE["net_benefit_a"])
     assert treat_all == approx(REFERENCE["net_benefit_all"])
 

@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 
 from phenocast.data.outcome import TimeToEvent, happened_by
 from phenocast.stats import curves, incidence, influence
+from phenocast.stats.benefit import net_benefit
 from phenocast.stats.censoring import FollowUp
 from phenocast.stats.concordance import concordance
 from phenocast.stats.scored import Scored
@@ -148,7 +149,7 @@ def test_censored_metrics_and_curves_are_those_of_the_complete_data():
     for name in ("auroc", "brier", "sensitivity", "specificity", "ppv", "npv"):
         assert ours[name][0] == approx(wanted[name][0], abs=0.015), name
     thresholds = np.array([0.1, 0.3, 0.5])
-    benefits = (curves.net_benefit(one, thresholds)[0] for one in (at_horizon(censored), complete))
+    benefits = (np.array(net_benefit(one, thresholds, 0))[:, 0] for one in (at_horizon(censored), complete))
     assert np.subtract(*benefits) == approx(0, abs=0.012)
     assert happened_by(outcome.y, 1).mean() < p.mean() - 0.04  # what ignoring the censoring would give
 

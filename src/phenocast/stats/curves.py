@@ -1,4 +1,4 @@
-"""ROC, precision-recall, calibration and decision curves of two-class predictions, on small fixed grids."""
+"""ROC, precision-recall and calibration curves of two-class predictions, on small fixed grids."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,6 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit
 
 from phenocast._util.arrays import Array
-from phenocast.stats.intervals import share_limits
 from phenocast.stats.recalibration import log_odds
 from phenocast.stats.scored import Scored
 
@@ -41,27 +40,6 @@ def precision_recall_curve(scored: Scored) -> tuple[Array, Array]:
     sensitivity, false_alarms = rates(scored, thresholds)
     hits = sensitivity * len(cases)
     return GRID[1:], hits / (hits + false_alarms * (len(scored) - len(cases)))
-
-
-def net_benefit(scored: Scored, thresholds: Array) -> tuple[Array, Array]:
-    """True positives less weighted false positives, per sample: by the model, and by treating everyone."""
-    prevalence, harm = scored.prevalence, thresholds / (1 - thresholds)
-    sensitivity, false_alarms = rates(scored, thresholds)
-    model = sensitivity * prevalence - false_alarms * (1 - prevalence) * harm
-    return model, prevalence - (1 - prevalence) * harm
-
-
-def calibration_curve(scored: Scored) -> pd.DataFrame:
-    """Predicted and observed shares in up to ten equal groups, with subject-level 95% limits."""
-    n_groups = int(np.clip(scored.size()[1] // 25, 3, 10))
-    edges = np.quantile(scored.probability, np.linspace(0, 1, n_groups + 1)[1:-1])
-    group = np.searchsorted(edges, scored.probability)
-    rows = []
-    for part in (scored.where(group == code) for code in np.unique(group)):
-        observed, size = part.y.mean(), part.size()
-        error = np.linalg.norm(np.bincount(part.subject, part.y - observed)) / len(part)
-        rows.append((part.probability.mean(), observed, *share_limits(observed, float(error), 1.96, *size)))
-    return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high"])
 
 
 def smooth_calibration(scored: Scored) -> pd.DataFrame:

@@ -61,7 +61,7 @@ def test_the_summary_can_be_recomputed_from_the_predictions(cohort):
     metrics = summary["recipes"]["good"]
     assert metrics["auroc"]["estimate"] == approx(np.mean(by_fold)) == summary["best_corrected"]
     assert metrics["sensitivity"]["estimate"] == approx(recall_score(rows["truth"], called))
-    assert len(metrics) == 14 and all(m["low"] < m["estimate"] < m["high"] for m in metrics.values())
+    assert len(metrics) == 17 and all(m["low"] < m["estimate"] < m["high"] for m in metrics.values())
     (comparison,) = table(assessment, "comparisons").to_dict("records")
     assert comparison["Behind by low"] > 0 and max(comparison["DeLong p"], comparison["Venkatraman p"]) < 0.01
     assert assessment.findings == []

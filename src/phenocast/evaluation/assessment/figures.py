@@ -7,9 +7,11 @@ import pandas as pd
 
 from phenocast.data.exhibits import Exhibit
 from phenocast.evaluation.assessment.performance import Performance
+from phenocast.stats import benefit
 from phenocast.stats import curves as stats
 from phenocast.stats.intervals import Interval
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import t_quantile
 
 Lines = dict[str, tuple[Scored, dict[str, Interval]]]
 
@@ -31,19 +33,19 @@ def curves(performances: dict[str, Performance], classes: tuple[str, ...]) -> li
     lines = {name: line for name, line in lines.items() if np.isfinite(line[1]["auroc"].estimate)}
     if not lines:
         return []
-    shown = [_roc(lines, hue), _precision_recall(lines, hue)]
+    roc, recall = _roc(lines, hue), _precision_recall(lines, hue)
     if not first.scored.binary:
-        return [*shown, _calibration(lines, hue)]
-    return [*shown, _calibration({label: lines[label]}, hue), _decision(lines)]
+        return [roc, _calibration(lines, hue), recall]
+    return [roc, _calibration({label: lines[label]}, hue), _decision(lines, first.inflation), recall]
 
 
-def horizon_curves(lines: Lines, note: str) -> list[Exhibit]:
+def horizon_curves(lines: Lines, note: str, inflation: float) -> list[Exhibit]:
     """For the event by a horizon, from two-class predictions with censoring weights."""
     lines = {name: line for name, line in lines.items() if np.isfinite(line[1]["auroc"].estimate)}
     if not lines:
         return []
     best = dict([next(iter(lines.items()))])
-    shown = [_calibration(best, "Recipe", smooth=True), _roc(lines, "Recipe"), _decision(lines)]
+    shown = [_calibration(best, "Recipe"), _roc(lines, "Recipe"), _decision(lines, inflation)]
     return [replace(exhibit, caption=f"{exhibit.caption} {note}") for exhibit in shown]
 
 
@@ -103,14 +105,12 @@ def _precision_recall(lines: Lines, hue: str) -> Exhibit:
     )
 
 
-def _calibration(lines: Lines, hue: str, smooth: bool = False) -> Exhibit:
+def _calibration(lines: Lines, hue: str) -> Exhibit:
     x, y = "Predicted probability", "Observed share"
-    curve = stats.smooth_calibration if smooth else stats.calibration_curve
-    parts = (curve(scored).assign(**{hue: name}) for name, (scored, _) in lines.items())
+    parts = (stats.smooth_calibration(scored).assign(**{hue: name}) for name, (scored, _) in lines.items())
     table = pd.concat(parts).rename(columns={"predicted": x, "observed": y})
     top = min(1.0, np.ceil(table[[x, "high"]].to_numpy().max(initial=0.1) * 10) / 10)
-    method = "A smooth curve" if smooth else "Samples in equal groups by predicted probability"
-    caption = f"{method}, with 95% bands. On the diagonal, a probability can be read as a risk."
+    caption = "A smooth curve, with 95% bands. On the diagonal, a probability can be read as a risk."
     return Exhibit(
         "calibration",
         "Calibration",
@@ -127,19 +127,34 @@ def _calibration(lines: Lines, hue: str, smooth: bool = False) -> Exhibit:
     )
 
 
-def _decision(lines: Lines) -> Exhibit:
+def _decision(lines: Lines, inflation: float) -> Exhibit:
     x, y = "Threshold probability", "Net benefit"
-    scored = next(iter(lines.values()))[0]
-    prevalence = scored.prevalence
-    thresholds = stats.GRID[1:-1] * min(1, np.ceil(50 * prevalence) / 10)
-    named = {name: (thresholds, stats.net_benefit(one, thresholds)[0]) for name, (one, _) in lines.items()}
-    named["Treat all"] = thresholds, stats.net_benefit(scored, thresholds)[1]
-    named["Treat none"] = thresholds, 0 * thresholds
+    best, (scored, _) = next(iter(lines.items()))
+    prevalence, reach = scored.prevalence, t_quantile(scored) * inflation
+    thresholds = benefit.plausible_thresholds(prevalence)
+    found = {name: np.array(benefit.net_benefit(one, thresholds, reach)) for name, (one, _) in lines.items()}
+    named = {name: (thresholds, values[:, 0]) for name, values in found.items()}
+    named |= {
+        "Treat all": (thresholds, benefit.treating_all(scored, thresholds)),
+        "Treat none": (thresholds, 0 * thresholds),
+    }
+    table = _tidy(named, "Policy", x, y)
+    table.loc[table["Policy"] == best, ["low", "high"]] = found[best][:, 1:]
     caption = (
-        "Acting on the model helps at thresholds where its line is above both simple policies. This holds "
-        f"for the cohort's own prevalence of {prevalence:.1%}."
+        f"Acting on the model helps at thresholds where its line is above both simple policies. The band is "
+        f"{best}'s 95% interval. This holds for the cohort's own prevalence of {prevalence:.1%}."
     )
-    table, y_range = _tidy(named, "Policy", x, y), (-prevalence / 5, 1.1 * prevalence)
+    y_range = (-prevalence / 5, 1.1 * max(prevalence, found[best].max()))
     return Exhibit(
-        "decision-curve", "Decision curve", caption, table, "line", x, y, "Policy", y_range=y_range
+        "decision-curve",
+        "Decision curve",
+        caption,
+        table,
+        "line",
+        x,
+        y,
+        "Policy",
+        "low",
+        "high",
+        y_range=y_range,
     )

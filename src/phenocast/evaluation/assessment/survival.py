@@ -31,9 +31,8 @@ class SurvivalView(View):
     by_group = ("auroc", "observed_expected")
     grades = (0.85, 0.75, 0.65)
 
-    @property
-    def called(self) -> Scored:
-        return at_horizon(self.winner.scored)
+    def two_classes(self, scored: Scored) -> Scored:
+        return at_horizon(scored)
 
     @property
     def _by(self) -> str:
@@ -55,7 +54,9 @@ class SurvivalView(View):
         lines = {label: (at_horizon(one.scored), one.metrics) for label, one in self.performances.items()}
         return [
             *self._by_risk_group(),
-            *figures.horizon_curves(lines, f"The outcome is the event {self._by}, weighted for censoring."),
+            *figures.horizon_curves(
+                lines, f"The outcome is the event {self._by}, weighted for censoring.", self.winner.inflation
+            ),
             self.performance_table(note),
             *self._by_horizon(),
             *(tables.operating_points(self.called, self.threshold) if np.isfinite(self.threshold) else []),
@@ -75,7 +76,7 @@ class SurvivalView(View):
         units = "Check that the durations are in the model's unit. " * self.external
         message = (
             f"The probabilities of the event {self._by} are {', and '.join(faults)}. The ranking is "
-            f"unaffected. {units}Recalibrate before quoting them as risks."
+            f"unaffected. {units}Recalibrate with 'phenocast update' before quoting them as risks."
         )
         return [Finding("miscalibrated", message)] if faults else []
 

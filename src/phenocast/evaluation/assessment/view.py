@@ -1,6 +1,7 @@
 """How each kind of outcome is shown: its exhibits, its findings and its words in the report."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +13,21 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation import Evaluation
 from phenocast.evaluation.assessment.performance import Performance, as_json, columns
+from phenocast.stats.benefit import net_benefit
 from phenocast.stats.intervals import Interval
 from phenocast.stats.scored import Scored
-from phenocast.stats.scoring import Scoring
+from phenocast.stats.scoring import Scoring, t_quantile
+
+_LEADING = [
+    "c_index",
+    "auroc",
+    "r2",
+    "calibration_slope",
+    "observed_expected",
+    "net_benefit",
+    "net_benefit_over_all",
+    "brier",
+]
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,15 @@ class View:
     @property
     def called(self) -> Scored:
         """The winner's predictions as what a threshold applies to."""
-        return self.winner.scored
+        return self.two_classes(self.winner.scored)
+
+    @property
+    def thresholded(self) -> bool:
+        """Whether one risk is predicted, on which someone could act."""
+        return self.scoring.spec.kind in ("binary", "time")
+
+    def two_classes(self, scored: Scored) -> Scored:
+        return scored
 
     def exhibits(self) -> list[Exhibit]:
         raise NotImplementedError
@@ -72,7 +93,17 @@ class View:
         raise NotImplementedError
 
     def summary(self, performance: Performance, suffix: str = "") -> dict[str, Any]:
-        return {name: as_json(performance.metrics[name + suffix]) for name in self.scoring.metrics}
+        metrics = {name: performance.metrics[name + suffix] for name in self.scoring.metrics}
+        return {name: as_json(found) for name, found in (metrics | self._benefits(performance)).items()}
+
+    def _benefits(self, performance: Performance) -> dict[str, Interval]:
+        """At the model's threshold, taken as the risk at which someone would act."""
+        if not (self.thresholded and 0 < self.threshold < 1):
+            return {}
+        scored, at = self.two_classes(performance.scored), np.array([self.threshold])
+        reach = t_quantile(performance.scored) * performance.inflation
+        policies = {"net_benefit": None, "net_benefit_over_all": np.ones(len(scored))}
+        return {name: net_benefit(scored, at, reach, other)[0] for name, other in policies.items()}
 
     def metric_table(self, sources: dict[str, tuple[Performance, str]]) -> pd.DataFrame:
         """A row for each metric, and a column for each performance and suffix of its metrics' names."""
@@ -85,13 +116,39 @@ class View:
         return pd.DataFrame(rows)
 
     def performance_table(self, note: str) -> Exhibit:
-        table = self.metric_table({label: (one, "") for label, one in self.performances.items()})
-        table["Meaning"] = [metric.meaning for metric in self.scoring.metrics.values()]
+        """Discrimination, calibration and net benefit come first."""
+        table = self._every_metric().drop(list(self.scoring.minor))
+        benefits = {label: self._benefits(one) for label, one in self.performances.items()}
+        words = {
+            "net_benefit": (
+                f"Net benefit at {self.threshold:.2g}",
+                "Cases found per sample, net of false alarms",
+            ),
+            "net_benefit_over_all": (
+                "Gain over treating all",
+                "At the same threshold; above 0, the model helps",
+            ),
+        }
+        for name in next(iter(benefits.values())):
+            cells = (columns(label, found[name]).values() for label, found in benefits.items())
+            table.loc[name] = [words[name][0], *chain(*cells), words[name][1]]
+        order = [name for name in _LEADING if name in table.index]
         caption = (
             f"Held-out performance, with subject-level 95% intervals. {self.scoring.name} is "
             f"{self.averaging}."
         )
+        table = pd.concat([table.loc[order], table.drop(order)], ignore_index=True)
         return Exhibit("metrics", "Performance", f"{caption} {note}", table)
+
+    def minor_table(self) -> Exhibit:
+        caption = "For comparison with other papers. They say less of a model's use than those above."
+        table = self._every_metric().loc[list(self.scoring.minor)].reset_index(drop=True)
+        return Exhibit("metrics-other", "Other metrics", caption, table)
+
+    def _every_metric(self) -> pd.DataFrame:
+        table = self.metric_table({label: (one, "") for label, one in self.performances.items()})
+        table["Meaning"] = [metric.meaning for metric in self.scoring.metrics.values()]
+        return table.set_axis(list(self.scoring.metrics))
 
 
 @dataclass(frozen=True)

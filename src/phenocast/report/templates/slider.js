@@ -7,6 +7,8 @@ if (panel) {
   const expit = (x) => 1 / (1 + Math.exp(-x));
   const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : "–");
 
+  const picked = " This one threshold is applied to every fold, whereas the headline lets each fold set its own.";
+
   const update = () => {
     const [threshold, sensitivity, specificity] = points[element("threshold").value];
     // The slider moves the log-odds, so that rare diseases get as much room as common ones.
@@ -27,7 +29,8 @@ if (panel) {
     element("npv").textContent = percent(cleared / (cleared + missed));
     element("people").textContent =
       `Of ${count(1)} people tested, ${count(found)} cases are found and ${count(missed)} are missed, with ` +
-      `${count(alarms)} false alarms. At this prevalence, a sample on the threshold has a risk of ${percent(shifted)}.`;
+      `${count(alarms)} false alarms. At this prevalence, a sample on the threshold has a risk of ${percent(shifted)}.` +
+      (Number(element("threshold").value) === start ? " These are the headline's figures." : picked);
   };
   const reset = () => {
     element("threshold").value = start;

@@ -25,6 +25,7 @@ class Scoring:
 
     metrics: ClassVar[dict[str, Metric]]
     primary: ClassVar[str]  # what selection, the audit and the verdict go by; higher is better, up to 1
+    minor: ClassVar[tuple[str, ...]] = ()  # metrics that stand in a second table
     chance: ClassVar[float] = 0.5
     lowest: ClassVar[float] = 0.0
 
@@ -43,6 +44,12 @@ class Scoring:
 
     def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
         """The form that follows an estimator's, and the threshold by `rule` or NaN. NaN rows are unscored."""
+        raise NotImplementedError
+
+    def as_fitted(
+        self, own: Array, held_out: Array, y: Array, groups: Array | None, rule: str
+    ) -> tuple[Form, float]:
+        """`calibrate` with every slope left at 1. `own` is the model's output for its training rows."""
         raise NotImplementedError
 
     def weights(self, training: Array, tested: Array) -> Array | None:

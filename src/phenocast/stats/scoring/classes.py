@@ -7,6 +7,7 @@ import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast.forms.base import Form
+from phenocast.forms.compose import chain
 from phenocast.stats.bootstrap import Measure, Replicates, totals_of
 from phenocast.stats.calibration import fit_calibration
 from phenocast.stats.intervals import AUROC_TRIALS, Interval, log_limits, share_limits, standard_error
@@ -25,24 +26,28 @@ class ClassScoring(Scoring):
     primary = "auroc"
     metrics: ClassVar = {
         "auroc": Metric("AUROC", "How often a case outranks a control; 0.5 is chance"),
-        "auprc": Metric("Area under the PR curve", "Average PPV; the prevalence is chance"),
-        "sensitivity": Metric("Sensitivity", "Share of cases that are found"),
-        "specificity": Metric("Specificity", "Share of controls that are cleared"),
-        "ppv": Metric("PPV", "Share of positive calls that are right"),
-        "npv": Metric("NPV", "Share of negative calls that are right"),
-        "accuracy": Metric("Accuracy", "Share of all calls that are right"),
-        "f1": Metric("F1", "Harmonic mean of sensitivity and PPV"),
-        "mcc": Metric("MCC", "Correlation of calls with the truth; 0 is chance"),
-        "ks": Metric("Kolmogorov-Smirnov", "Widest gap between the classes' scores"),
-        "brier": Metric("Brier score", "Squared error of the probabilities; lower is better"),
-        "log_loss": Metric("Log loss", "Punishes confident mistakes; lower is better"),
         "calibration_slope": Metric(
             "Calibration slope", "Ideally 1; below it, probabilities are too extreme"
+        ),
+        "observed_expected": Metric(
+            "Observed over expected", "Ideally 1; below it, probabilities are too high"
         ),
         "calibration_intercept": Metric(
             "Calibration intercept", "Ideally 0; below it, probabilities are too high"
         ),
+        "brier": Metric("Brier score", "Squared error of the probabilities; lower is better"),
+        "sensitivity": Metric("Sensitivity", "Share of cases that are found"),
+        "specificity": Metric("Specificity", "Share of controls that are cleared"),
+        "ppv": Metric("PPV", "Share of positive calls that are right"),
+        "npv": Metric("NPV", "Share of negative calls that are right"),
+        "auprc": Metric("Area under the PR curve", "Average PPV; the prevalence is chance"),
+        "log_loss": Metric("Log loss", "Punishes confident mistakes; lower is better"),
+        "accuracy": Metric("Accuracy", "Share of all calls that are right"),
+        "f1": Metric("F1", "Harmonic mean of sensitivity and PPV"),
+        "mcc": Metric("MCC", "Correlation of calls with the truth; 0 is chance"),
+        "ks": Metric("Kolmogorov-Smirnov", "Widest gap between the classes' scores"),
     }
+    minor = ("auprc", "log_loss", "accuracy", "f1", "mcc", "ks")
 
     @property
     def columns(self) -> list[str]:
@@ -52,6 +57,11 @@ class ClassScoring(Scoring):
     def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
         form = fit_calibration(held_out, y, groups)
         return form, choose_threshold(form.apply(held_out), y, rule) if held_out.shape[1] == 1 else np.nan
+
+    def as_fitted(
+        self, own: Array, held_out: Array, y: Array, groups: Array | None, rule: str
+    ) -> tuple[Form, float]:
+        return chain(), choose_threshold(held_out, y, rule)
 
     def calls(self, predicted: Array, thresholds: Array) -> Array:
         return (predicted[:, 0] >= thresholds) * 1 if predicted.shape[1] == 1 else predicted.argmax(axis=1)
@@ -74,7 +84,7 @@ class ClassScoring(Scoring):
             size = np.minimum((sizes[int(code)] if code else overall).get(name, everyone), 2 * everyone)
             if name.startswith("calibration"):
                 low, high = estimate - reach * error, estimate + reach * error
-            elif name == "log_loss":
+            elif name in ("log_loss", "observed_expected"):
                 low, high = log_limits(estimate, error, reach)
             elif name == "mcc":
                 low, high = 2 * share_limits((estimate + 1) / 2, error / 2, reach, *size) - 1
@@ -114,10 +124,10 @@ def _two_classes(scored: Scored, subject: Array) -> Measure:
         spread * x,
         spread * x**2,
     ]
-    totals = totals_of(cells + losses + newton, subject)
+    totals = totals_of([*cells, p, *losses, *newton], subject)
 
     def measure(counts: Array) -> Replicates:
-        tn, fp, fn, tp, squares, logs, shift, shift_weight, g0, g1, h00, h01, h11 = totals(counts)
+        tn, fp, fn, tp, expected, squares, logs, shift, shift_weight, g0, g1, h00, h01, h11 = totals(counts)
         n = tn + fp + fn + tp
         ranks = by_repeat.measure(counts)
         return {
@@ -133,6 +143,7 @@ def _two_classes(scored: Scored, subject: Array) -> Measure:
             "ks": ranks["ks"],
             "brier": squares / n,
             "log_loss": logs / n,
+            "observed_expected": (tp + fn) / expected,
             "calibration_slope": slope + (h00 * g1 - h01 * g0) / (h00 * h11 - h01**2),
             "calibration_intercept": intercept + shift / shift_weight,
         }
