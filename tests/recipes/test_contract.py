@@ -120,7 +120,7 @@ def test_learns_saves_loads_explains_and_scores_one_sample_alone(name, example, 
     assert study.summary["recipes"][name]["auroc"]["estimate"] > 0.65
     assert_array_equal(scored["probability"], study.model.predict(table)["probability"])
     assert_allclose(alone["probability"], scored["probability"][5], rtol=0, atol=1e-7)
-    assert " by " in alone["reasons"][0]
+    assert " by " in alone["reasons"].iloc[0]
     assert study.importance["size"].is_monotonic_decreasing
     assert study.importance["size"][0] > 0
     assert set(study.importance["feature"]) <= {*table.index, *table.columns}

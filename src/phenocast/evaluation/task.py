@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,9 @@ def _train(data: Data, task: Task, X: Matrix, positions: Array) -> Trained:
         if seen is outcome
         else SurvivalScoring(outcome.spec).calibrate_known
     )
+    if seen is outcome and getattr(estimators[0], "calibrated", False):
+        own = np.hstack([form.apply(X) for form in forms])
+        calibrate = partial(scoring_of(outcome.spec).as_fitted, own)
     calibration, threshold = calibrate(held_out, outcome.y, rows.groups, task.protocol.threshold)
     return Trained(
         estimators[0], plan, chain(Beside(forms) if forms[1:] else forms[0], calibration), threshold

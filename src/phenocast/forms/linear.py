@@ -10,7 +10,7 @@ from phenocast._util.arrays import Array, Matrix, dense
 from phenocast.forms.base import Form
 
 # Keeps the log-odds of a unanimous forest finite without creating ties.
-_SQUEEZE = 1e-3
+SQUEEZE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,4 +37,4 @@ class Link(Form):
         binary = X.shape[1] == 1
         if self.function == "logistic":
             return expit(X) if binary else softmax(X, axis=1)
-        return np.log(X + _SQUEEZE) - (np.log(1 - X + _SQUEEZE) if binary else 0)
+        return np.log(X + SQUEEZE) - (np.log(1 - X + SQUEEZE) if binary else 0)

@@ -41,6 +41,7 @@ class _Equation(Learner):
         determine has 0 for both. None if there are no more events than terms.
     """
 
+    calibrated = True
     categorical: tuple[int, ...] = ()
     n_knots: Literal[0, 3, 4, 5] | None = None
     shrinkage: bool = True

@@ -14,6 +14,7 @@ RECIPES = {
     "lasso": "baselines.Lasso",
     "ridge": "baselines.Ridge",
     "signature": "signature.recipe.Signature",
+    "regression": "regression.recipe.Regression",
     "cdorpf": "cdorpf.recipe.Cdorpf",
     "bayes-boost": "bayes_boost.recipe.BayesBoost",
     "epheclass": "epheclass.recipe.Epheclass",

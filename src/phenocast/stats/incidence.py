@@ -14,10 +14,13 @@ _OVERALL_PRIOR, _PERIOD_PRIOR = 1.5, 0.3
 _STEPS = 8  # between horizons, where the order in which two causes strike matters
 
 
-def fit_incidence(held_out: Array, y: Array, groups: Array | None, horizons: tuple[float, ...]) -> Incidence:
+def fit_incidence(
+    held_out: Array, y: Array, groups: Array | None, horizons: tuple[float, ...], as_fitted: bool = False
+) -> Incidence:
     """`held_out` has a column for the event, and may have one for the competing event. NaN is unscored.
 
-    Each period up to a horizon has its own slopes, so hazards need be proportional only within it.
+    Each period up to a horizon has its own slopes, so hazards need be proportional only within it. With
+    `as_fitted` they are all 1, and only the baseline hazards are estimated.
     """
     scored = np.isfinite(held_out).all(axis=1)
     if not (y["event"][scored] == EVENT).any():  # too few subjects to hold any out
@@ -32,7 +35,7 @@ def fit_incidence(held_out: Array, y: Array, groups: Array | None, horizons: tup
     overall, slopes, hazards = np.zeros(len(causes)), [], []
     for cause, score in enumerate(scores.T):
         everyone = CoxLoss(with_events(y, y["event"] == causes[cause]))
-        overall[cause] = _slope(everyone, score, per_row, 1.0, _OVERALL_PRIOR)
+        overall[cause] = 1.0 if as_fitted else _slope(everyone, score, per_row, 1.0, _OVERALL_PRIOR)
     for start, end in zip([-np.inf, *ends], ends, strict=False):
         rows = y["time"] > start
         times = np.linspace(max(start, 0), end, n_steps + 1)[1:]
@@ -40,7 +43,8 @@ def fit_incidence(held_out: Array, y: Array, groups: Array | None, horizons: tup
         for cause, code in enumerate(causes):
             loss = CoxLoss(with_events(y, (y["event"] == code) & (y["time"] <= end))[rows])
             score = scores[rows, min(cause, scores.shape[1] - 1)]
-            slope = overall[cause] and _slope(loss, score, per_row, overall[cause], _PERIOD_PRIOR)
+            if (slope := overall[cause]) and not as_fitted:
+                slope = _slope(loss, score, per_row, slope, _PERIOD_PRIOR)
             fits.append((slope, np.diff(loss.cumulative_hazard(slope * score[:, None], times), prepend=0)))
         slopes.append(np.tile([slope for slope, _ in fits], (n_steps, 1)))
         hazards.append(np.column_stack([steps for _, steps in fits]))

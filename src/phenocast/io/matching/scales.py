@@ -38,10 +38,15 @@ def codes_of(values: Array) -> Array:
 
 
 def implausible(name: str, values: Array, seen: Range, is_signed: bool) -> Array:
-    """Twice as far from the median as the training tail was, or further along a long tail; or impossible."""
+    least, most = plausible_range(name, seen, is_signed)
+    return (values < least) | (values > most)
+
+
+def plausible_range(name: str, seen: Range, is_signed: bool) -> tuple[float, float]:
+    """Twice as far from the median as the training tail was, or further along a long tail."""
     low, median, high, spread = seen
     if not spread:
-        return np.zeros(len(values), dtype=bool)
+        return -np.inf, np.inf
     above, below = max(high - median, 2 * spread), max(median - low, 2 * spread)
     least, most = low - below, high + above
     if high - median > 2 * (median - low):
@@ -50,7 +55,7 @@ def implausible(name: str, values: Array, seen: Range, is_signed: bool) -> Array
         least -= below
     if words.means(words.AGE, name) and 40 < high <= _OLDEST:
         most = min(most, _OLDEST)
-    return (values < (least if is_signed else max(least, 0))) | (values > most)
+    return least if is_signed else max(least, 0), most
 
 
 def shift_of(values: Array, seen: Range) -> Shift | None:

@@ -43,10 +43,15 @@ class ContinuousScoring(Scoring):
         return ["prediction", "low", "high"]
 
     def targets(self, y: Array) -> list[Array]:
-        return [_scaled(y, *modelled_scale(y))]
+        return [scaled(y, *modelled_scale(y))]
 
     def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
         return fit_quantity(held_out[:, 0], y, groups), np.nan
+
+    def as_fitted(
+        self, own: Array, held_out: Array, y: Array, groups: Array | None, rule: str
+    ) -> tuple[Form, float]:
+        return fit_quantity(held_out[:, 0], y, groups, as_fitted=True), np.nan
 
     def measure(self, scored: Scored, subject: Array) -> Measure:
         y, (prediction, low, high) = scored.y, scored.predicted.T
@@ -108,11 +113,11 @@ def modelled_scale(y: Array) -> tuple[float, float]:
     shift = float(f"{np.quantile(y[y > 0], 0.05):.0e}")
     return min(
         [(0.5, 0.0), (0.0, shift), *[(0.0, 0.0)] * bool(y.min())],
-        key=lambda scale: abs(_skewness(_scaled(y, *scale))),
+        key=lambda scale: abs(_skewness(scaled(y, *scale))),
     )
 
 
-def _scaled(y: Array, power: float, shift: float) -> Array:
+def scaled(y: Array, power: float, shift: float) -> Array:
     return (y + shift) ** power if power else np.log(y + shift)
 
 
@@ -120,11 +125,11 @@ def _skewness(y: Array) -> float:
     return float((((y - y.mean()) / (y.std() or 1)) ** 3).mean())
 
 
-def fit_quantity(scores: Array, y: Array, groups: Array | None) -> Quantity:
+def fit_quantity(scores: Array, y: Array, groups: Array | None, as_fitted: bool = False) -> Quantity:
     """A line from held-out scores to the outcome, and the quantiles of its errors: a conformal interval."""
     power, shift = modelled_scale(y)
     scored = np.isfinite(scores)
-    target = _scaled(y, power, shift)
+    target = scaled(y, power, shift)
     if scored.sum() < 3:  # too few subjects to hold any out, so only the outcome's own spread is known
         scores, scored = np.full(len(y), target.mean()), np.ones(len(y), dtype=bool)
     scores, y, target = scores[scored], y[scored], target[scored]
@@ -132,10 +137,11 @@ def fit_quantity(scores: Array, y: Array, groups: Array | None) -> Quantity:
     n_subjects = subject.max() + 1
 
     line, slope = influence.slope(scores, target), 1.0
-    if np.isfinite(line.value) and n_subjects > 2:
+    if np.isfinite(line.value) and n_subjects > 2 and not as_fitted:
         doubt = line.error(subject) ** 2 * n_subjects / (n_subjects - 2)
         slope = max(1 + (line.value - 1) * _SLOPE_PRIOR**2 / (_SLOPE_PRIOR**2 + doubt), _LEAST_SLOPE)
     center, spread, level = float(scores.mean()), float(scores.std()) or 1.0, float(target.mean())
+    center = level if as_fitted else center
     ceiling = (
         None if power == 1 else level + float(np.ceil((target.max() - level) / target.std()) * target.std())
     )
@@ -146,10 +152,10 @@ def fit_quantity(scores: Array, y: Array, groups: Array | None) -> Quantity:
     widening = float(np.clip((sizes * (scores - center)).mean() / spread, -0.5, 0.5))
     form = replace(form, widening=widening * n_subjects / (n_subjects + _WIDENING_PRIOR))
     factor = 1.0 if power == 1 else float((y + shift).sum() / form.unscaled(form.middle(scores)).sum())
-    return replace(form, factor=factor, errors=_tails(errors / form.width(scores), subject))
+    return replace(form, factor=factor, errors=error_limits(errors / form.width(scores), subject))
 
 
-def _tails(errors: Array, subject: Array) -> Array:
+def error_limits(errors: Array, subject: Array) -> Array:
     """Limits for a new error. Of n independent ones, the k-th has k / (n + 1) of new ones below it."""
     tail = (1 - COVERAGE) / 2
     low, high = np.quantile(errors, [tail, 1 - tail])

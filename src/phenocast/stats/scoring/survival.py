@@ -71,7 +71,16 @@ class SurvivalScoring(Scoring):
         return [y, with_events(y, competing)] if competing.sum() >= _FEWEST_COMPETING else [y]
 
     def calibrate(self, held_out: Array, y: Array, groups: Array | None, rule: str) -> tuple[Form, float]:
-        form, horizon = fit_incidence(held_out, y, groups, self.spec.horizons), self.spec.horizons[0]
+        return self._thresholded(fit_incidence(held_out, y, groups, self.spec.horizons), held_out, y, rule)
+
+    def as_fitted(
+        self, own: Array, held_out: Array, y: Array, groups: Array | None, rule: str
+    ) -> tuple[Form, float]:
+        form = fit_incidence(own, y, groups, self.spec.horizons, as_fitted=True)
+        return self._thresholded(form, held_out, y, rule)
+
+    def _thresholded(self, form: Form, held_out: Array, y: Array, rule: str) -> tuple[Form, float]:
+        horizon = self.spec.horizons[0]
         weights = FollowUp(y).weights(y, horizon)
         return form, choose_threshold(form.apply(held_out)[:, 1], happened_by(y, horizon), rule, weights)
 

@@ -1,0 +1,1 @@
+"""The prespecified regression of clinical papers."""
