@@ -9,6 +9,8 @@ from . import records as records
 from . import search as search
 from . import steps as steps
 from ._util.errors import InputError as InputError
+from .api.association import Associations as Associations
+from .api.association import associate as associate
 from .api.demo import demo as demo
 from .api.inspection import inspect as inspect
 from .api.model import Model as Model

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from phenocast._util.errors import InputError
-from phenocast.cli import demo, models, simulate, studies, visits
+from phenocast.cli import associations, demo, models, simulate, studies, visits
 from phenocast.cli.messages import show_log
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     studies.train,
     models.predict,
     studies.validate,
+    associations.associate,
     models.inspect,
     visits.visits,
     models.recipes,

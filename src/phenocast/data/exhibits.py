@@ -20,6 +20,8 @@ class Exhibit:
     | `interval` | a point at `x` with whiskers from `low` to `high` for each text `y`, by `hue` |
     | `heatmap` | `value` on a grid of text `x` and `y` |
     | `image` | `value` at integer pixel positions `x` and `y` |
+    | `panels` | an `interval` plot for each `panel`, all with the same rows, and a line at "Reference" |
+    | `tracks` | a heat map with a block of columns for each `panel`, and of rows for each `hue` |
     | `table` | the table itself |
 
     With `panel`, each of that column's values gets its own small plot.
@@ -29,7 +31,9 @@ class Exhibit:
     title: str
     caption: str
     table: pd.DataFrame
-    kind: Literal["line", "scatter", "bar", "interval", "heatmap", "image", "table"] = "table"
+    kind: Literal["line", "scatter", "bar", "interval", "heatmap", "image", "panels", "tracks", "table"] = (
+        "table"
+    )
     x: str = ""
     y: str = ""
     hue: str = ""

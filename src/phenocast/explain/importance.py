@@ -26,6 +26,7 @@ def importance_table(
 
     | column | meaning |
     |---|---|
+    | `lineage` | for taxa, the names from kingdom down, joined by ";" |
     | `size`, `size_sd` | the mean absolute contribution, and its standard deviation over folds |
     | `class` | with more than two classes, the one most affected, which the signed columns are about |
     | `direction` | from -1 to 1; positive if higher values raise the score; blank for categories |
@@ -51,6 +52,8 @@ def importance_table(
     output = by_output.argmax(axis=1)
     chosen = np.arange(n_columns), output
     table = pd.DataFrame({"feature": schema.names, "size": sizes.mean(axis=0), "size_sd": sizes.std(axis=0)})
+    if any(schema.lineages):
+        table.insert(1, "lineage", schema.lineages)
     if n_outputs > 1:
         table["class"] = np.where(  # type: ignore[call-overload]
             table["size"] > 0, np.array(classes or range(n_outputs), object)[output], None

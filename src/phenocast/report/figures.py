@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from phenocast.data.exhibits import Exhibit
 from phenocast.report.marks import MARKS, Palette, has_rows, shortened
+from phenocast.report.plates import PLATES
 
 _STYLE = {
     "font.family": "sans-serif",
@@ -54,7 +55,7 @@ class Drawing(NamedTuple):
 def draw(exhibit: Exhibit) -> Drawing:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the viewer's fonts draw the text, not matplotlib's
-        figure = _figure(_printable(exhibit))
+        figure = PLATES.get(exhibit.kind, _figure)(_printable(exhibit))
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return Drawing(svg.getvalue(), float(figure.get_figwidth()))

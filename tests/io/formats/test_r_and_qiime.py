@@ -20,7 +20,7 @@ def test_an_experiment_brings_its_raw_assay_samples_and_ranks(name):
     assert cohort.abundance.features == ("ASV1", "ASV2")
     assert cohort.abundance.lineages == ("Bacteria;Firmicutes", "Bacteria")
     assert cohort.y.tolist() == [1, 0, 1]
-    assert cohort.batches.tolist() == ["a", "a", "b"]
+    assert cohort.metadata["site"].tolist() == ["a", "a", "b"]
     np.testing.assert_array_equal(cohort.clinical["age"], [30, np.nan, 52])
 
 
@@ -36,6 +36,7 @@ def test_the_types_of_a_data_frame():
     assert cohort.subjects.tolist() == ["9007199254740993", "9007199254740995", "7"]
     np.testing.assert_array_equal(cohort.clinical["reads"], [3e9, np.nan, -5])
     assert cohort.clinical["sex"][0] == "Männlich"
+    assert cohort.clinical["clinic"].dtype == "category"
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,7 @@ def test_qiime_metadata_has_comments_and_declares_its_types(save):
     lines = ["# made\tin\tMay", "sample-id\tward\tage", "#q2:types\tcategorical\tnumeric", "a\t1\t40"]
     cohort = read_cohort(save("m.tsv", "\n".join([*lines, "#b\t2\t51", "c\t30\t62", "d\t1\t33"])))
     assert cohort.sample_ids.tolist() == ["a", "c", "d"]
+    assert cohort.clinical.dtypes.astype(str).to_dict() == {"ward": "category", "age": "float64"}
 
 
 @pytest.mark.parametrize(("header", "ids"), [("id", ["#1", "2", "3"]), ("sample-id", ["#1", "#2", "#3"])])

@@ -4,7 +4,7 @@ When some taxa grow, the shares of all others fall alike. As in LinDA and MaAsLi
 not to change, so that their common movement is that fall.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from phenocast.stats.association.levels import Levels, where_present
 
 FEWEST_REFERENCES, _MOST_REFERENCES = 8, 300
 _REFERENCE_PREVALENCE = 0.1
-_EVEN_DEPTH, _SMALL_GAP = 0.5, 0.3  # in log2 reads
+_EVEN_DEPTH, _SMALL_GAP = 0.5, 0.15  # in log2 reads
 
 
 @dataclass(frozen=True)
@@ -23,23 +23,29 @@ class Correction:
     shift: Array  # to take from each row's log2 shares
     doubt: float  # the variance that this adds to an effect
     design: Design  # adjusted for depth
+    levels: Levels  # thinned, if that evens out what can be detected
 
 
 def correction(levels: Levels, design: Design, depth: Array | None) -> Correction:
     """`depth` is each row's log2 reads. With too few common taxa, shares are left as they are."""
     carriers, _ = levels.carriers()
     commonest = np.argsort(-carriers, kind="stable")[:_MOST_REFERENCES]
-    logs = where_present(
-        levels.values(commonest[carriers[commonest] >= _REFERENCE_PREVALENCE * len(design.y)])
-    )
+    references = commonest[carriers[commonest] >= _REFERENCE_PREVALENCE * len(design.y)]
+    logs = where_present(levels.values(references))
     first = design.test(logs, is_guarded=False)
-    shift, is_known = np.zeros(len(design.y)), ~np.isnan(first.se)
-    if is_known.sum() < FEWEST_REFERENCES:
-        return Correction(shift, 0.0, _with_depth(design, depth, shift))
-    shift = _sample_shifts(logs[np.abs(first.effect - _mode(first)[0]) < 2 * first.se])
-    design = _with_depth(design, depth, shift)
-    slope, doubt = _mode(design.test(logs[is_known] - shift, is_guarded=False))
-    return Correction(shift + slope * (design.exposure - design.exposure.mean()), doubt, design)
+    is_possible = np.count_nonzero(~np.isnan(first.se)) >= FEWEST_REFERENCES
+    shift, slope, doubt = np.zeros(len(design.y)), 0.0, 0.0
+    if is_possible:
+        shift = _sample_shifts(logs[np.abs(first.effect - _mode(first)[0]) < 2 * first.se])
+    if depth is not None:
+        depth = np.where(np.isnan(depth), np.nanmean(depth), depth)
+        covariate = _depth_term(design, depth, shift)
+        levels = _evened(levels, design, depth + shift - (0 if covariate is None else covariate))
+        design = design if covariate is None else design.adjusting(covariate)
+    if is_possible:
+        logs = logs if levels.kept is None else where_present(levels.values(references))
+        slope, doubt = _mode(design.test(logs - shift, is_guarded=False))
+    return Correction(shift + slope * (design.exposure - design.exposure.mean()), doubt, design, levels)
 
 
 def _sample_shifts(logs: Array) -> Array:
@@ -64,18 +70,19 @@ def _mode(found: Estimates) -> tuple[float, float]:
     return mode, float(min(1 / weights.sum(), np.median(variances)))
 
 
-def _with_depth(design: Design, depth: Array | None, shift: Array) -> Design:
-    """Adjust for reads, but never for a total that the changed taxa have themselves moved.
+def _depth_term(design: Design, depth: Array, shift: Array) -> Array | None:
+    """The reads to adjust for. A total that changed taxa have moved would tie all to the outcome."""
+    slope, unchanged_slope = _slope(design, depth), _slope(design, depth + shift)
+    if np.std(depth - slope * design.exposure) < _EVEN_DEPTH:  # as in a rarefied table
+        return None
+    return depth + shift if abs(unchanged_slope) < abs(slope) / 2 else depth
 
-    That would tie every taxon to the outcome. The reads of the unchanged taxa then stand in for it.
-    """
-    if depth is None:
-        return design
-    depth = np.where(np.isnan(depth), np.nanmean(depth), depth)
-    x = design.exposure - design.exposure.mean()
-    unchanged = depth + shift
-    slope, unchanged_slope = (x @ reads / (x @ x) for reads in (depth, unchanged))
-    if np.std(depth - slope * x) < _EVEN_DEPTH:  # as in a rarefied table
-        differs = min(abs(slope), abs(unchanged_slope)) * 2 * x.std() > _SMALL_GAP
-        return design.adjusting(unchanged) if differs else design
-    return design.adjusting(unchanged if abs(unchanged_slope) < abs(slope) / 2 else depth)
+
+def _evened(levels: Levels, design: Design, reads: Array) -> Levels:
+    """Thin the side with more log2 `reads` for the unchanged taxa, since it detects more of the rare ones."""
+    trend = _slope(design, reads) * np.clip(design.exposure, *np.quantile(design.exposure, [0.02, 0.98]))
+    return replace(levels, kept=2 ** (trend.min() - trend)) if np.ptp(trend) > _SMALL_GAP else levels
+
+
+def _slope(design: Design, values: Array) -> float:
+    return float(np.nan_to_num(design.test(values[None] - values.mean(), is_guarded=False).effect[0]))

@@ -49,16 +49,16 @@ class Design:
         whatever the distribution: by permuting subjects, or else by their spread.
         """
         order, starts, terms, varies_within = self._layout
-        found = mixed.fit(np.ascontiguousarray(responses[:, order]), terms, starts, varies_within)
-        effect, se = found[mixed.EFFECT], np.sqrt(found[mixed.SE] ** 2 + doubt)
-        p = t_tails(effect / se, found[mixed.DF])
-        if is_guarded:
-            score = found[mixed.SCORE] * found[mixed.SE] / se
-            if varies_within:
-                p = np.fmax(p, t_tails(score, found[mixed.SUBJECTS] - 1))
-            else:
-                p = np.fmax(p, moment_tails(score, found[mixed.SKEW], found[mixed.KURTOSIS]))
-        return Estimates(effect, se, found[mixed.DF], np.minimum(p, 1))
+        responses, doubt = np.ascontiguousarray(responses[:, order]), doubt + np.zeros(len(responses))
+        effect, se, df, score, skew, kurtosis, tails, n_subjects = mixed.fit(
+            responses, terms, starts, varies_within, doubt
+        )
+        p = t_tails(effect / se, df)
+        if is_guarded and varies_within:
+            p = np.fmax(p, t_tails(score, n_subjects - 1))
+        elif is_guarded:
+            p = np.fmax.reduce([p, moment_tails(score, skew, kurtosis), tails])
+        return Estimates(effect, se, df, np.minimum(p, 1))
 
     def hazard_ratios(self, responses: Array, tested: Estimates) -> Estimates:
         """The same tests, with the log hazard ratio per standard deviation as their effect."""

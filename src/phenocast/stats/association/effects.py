@@ -48,7 +48,7 @@ def effects(block: Block, design: Design, features: Array | None = None, by_dept
     if block.kind == "composition":
         depth = np.log2(levels.totals) if by_depth and block.units == "counts" else None
         corrected = correction(levels, design, depth)
-        shift, doubt, design = corrected.shift, corrected.doubt, corrected.design
+        shift, doubt, design, levels = corrected.shift, corrected.doubt, corrected.design, corrected.levels
     for chunk, values in levels.chunks(wanted[carriers[wanted] >= FEWEST_CARRIERS]):
         overall, overall_doubt = values, np.zeros(len(chunk))
         if levels.is_logged:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,15 +21,31 @@ class Levels:
     by_feature: sparse.csr_array  # features x rows
     totals: Array  # what each row is divided by
     is_logged: bool  # whether zero means absent, and the rest are tested as logarithms
+    kept: Array | None = None  # the share of each row's reads to draw
 
     @classmethod
     def of(cls, block: Block) -> Self:
         totals = block.totals if block.kind == "composition" else np.ones(block.values.shape[0])
-        is_logged = not block.transform and not (block.values.data < 0).any()
-        return cls(block.values.T.tocsr(), np.where(totals > 0, totals, np.nan), is_logged)
+        return cls(block.values.T.tocsr(), np.where(totals > 0, totals, np.nan), cls.is_raw(block))
+
+    @staticmethod
+    def is_raw(block: Block) -> bool:
+        return not block.transform and not (block.values.data < 0).any()
 
     def values(self, features: Array) -> Array:
-        return self.by_feature[features].toarray() / self.totals
+        values = self.by_feature[features].toarray()
+        if self.kept is None:
+            return values / self.totals
+        # Draws follow the reads themselves, and not the order of the file's rows or features.
+        for reads in values:
+            rows = self._order[reads[self._order] > 0]
+            random = np.random.default_rng(int(reads[rows].sum()))
+            reads[rows] = random.binomial(reads[rows].astype(np.int64), self.kept[rows])
+        return values / (self.totals * self.kept)
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.lexsort((self.by_feature.power(2).sum(axis=0), self.totals))
 
     def chunks(self, features: Array) -> Iterator[tuple[Array, Array]]:
         step = max(1, _CHUNK_CELLS // len(self.totals))

@@ -4,13 +4,15 @@ A feature is reduced to cross-products within subjects, and between the subjects
 trying another variance ratio costs the same however many samples there are.
 """
 
+import math
+
 import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast._util.jit import kernel
 
-# The rows of `fit`'s result. SCORE is standardised; SKEW and KURTOSIS are of its permutation distribution.
-EFFECT, SE, DF, SCORE, SKEW, KURTOSIS, SUBJECTS = range(7)
+# The rows of `fit`'s result. SCORE is standardised; SKEW, KURTOSIS and TAILS are of its permutations.
+EFFECT, SE, DF, SCORE, SKEW, KURTOSIS, TAILS, SUBJECTS = range(8)
 _SINGULAR = 1e-9
 _GOLDEN = (5**0.5 - 1) / 2
 _SEARCH_STEPS = 26
@@ -18,15 +20,15 @@ _FEWEST_SPARE = 3  # subjects beyond the number of terms
 
 
 @kernel
-def fit(responses: Array, terms: Array, starts: Array, varies_within: bool) -> Array:
+def fit(responses: Array, terms: Array, starts: Array, varies_within: bool, doubt: Array) -> Array:
     """`responses` is features x rows, NaN where a row is not to be used. The last term is the one tested.
 
-    Subject `s` has rows `starts[s]` to `starts[s + 1]`.
+    Subject `s` has rows `starts[s]` to `starts[s + 1]`. `doubt` is added to each effect's variance.
     """
     width, n_subjects, largest = terms.shape[1] + 1, len(starts) - 1, 1
     for s in range(n_subjects):
         largest = max(largest, starts[s + 1] - starts[s])
-    results = np.full((7, len(responses)), np.nan)
+    results = np.full((8, len(responses)), np.nan)
     means, sizes = np.empty((n_subjects, width)), np.empty(n_subjects, dtype=np.int64)
     # Layer 0 is within subjects, and each other layer is between the subjects of one size.
     layers = np.empty((min(largest, int((2 * len(terms)) ** 0.5) + 1) + 1, width, width))
@@ -43,11 +45,16 @@ def fit(responses: Array, terms: Array, starts: Array, varies_within: bool) -> A
         if not variance > 0 or spare < _FEWEST_SPARE:
             continue
         out = results[:, feature]
-        out[EFFECT], out[SE], out[SUBJECTS] = gram[-2, -1] / gram[-2, -2], variance**0.5, n_used
+        out[EFFECT], out[SE], out[SUBJECTS] = (
+            gram[-2, -1] / gram[-2, -2],
+            (variance + doubt[feature]) ** 0.5,
+            n_used,
+        )
+        surety = variance / (variance + doubt[feature])
         if varies_within:
-            out[SCORE] = _robust_score(y, terms, starts, sizes, gram, ratio)
+            out[SCORE] = surety**0.5 * _robust_score(y, terms, starts, sizes, gram, ratio)
         else:
-            _permutation_score(means, sizes, gram, ratio, spare + 1, out)
+            _permutation_score(means, sizes, gram, ratio, surety * (spare + 1), out)
         spread = 2 / (n_rows - rank)  # of the variance's logarithm, for Satterthwaite's degrees of freedom
         if ratio > 1e-4:
             above, more, _ = _profile(layers[:used], tally, gram, n_rows, ratio * 1.01)
@@ -178,7 +185,7 @@ def _residual_weights(gram: Array) -> Array:
 def _permutation_score(means: Array, sizes: Array, gram: Array, ratio: float, df: float, out: Array) -> None:
     """The score against its moments over all reassignments of the outcome among subjects."""
     weights, n = _residual_weights(gram), out[SUBJECTS]
-    sums = np.zeros((2, 4))
+    sums, responses = np.zeros((2, 4)), np.zeros(len(sizes))
     for s in range(len(sizes)):
         if sizes[s]:
             for side in range(2):
@@ -186,6 +193,7 @@ def _permutation_score(means: Array, sizes: Array, gram: Array, ratio: float, df
                 for a in range(len(gram)):
                     value += weights[side, a] * means[s, a]
                 value *= sizes[s] / (1 + ratio * sizes[s]) if side else 1.0
+                responses[s] = value
                 sums[side, 0] += value
                 sums[side, 1] += value * value
                 sums[side, 2] += value * value * value
@@ -197,6 +205,39 @@ def _permutation_score(means: Array, sizes: Array, gram: Array, ratio: float, df
     out[SCORE] = gram[-2, -1] * (df / (a2 * b2)) ** 0.5
     out[SKEW] = a3 * b3 * n * (n - 1) ** 0.5 / (n - 2)
     out[KURTOSIS] = fourth * (n - 1) ** 2 / n - 3
+    if abs(out[SCORE]) > 2:  # nearer the middle, the moments are enough
+        for s in range(len(sizes)):
+            responses[s] /= b2**0.5
+        skew = a3 * n**0.5
+        share = (1 - skew / (4 + skew * skew) ** 0.5) / 2
+        out[TAILS] = _upper_tail(responses, share, abs(out[SCORE]), 1.0)
+        out[TAILS] += _upper_tail(responses, share, abs(out[SCORE]), -1.0)
+
+
+@kernel
+def _upper_tail(responses: Array, share: float, z: float, sign: float) -> float:
+    """The saddlepoint approximation, were each subject a case with chance `share`.
+
+    It holds to the end of the range, where a few carriers are all cases and a curve of moments does not.
+    """
+    scale, t = sign / (share * (1 - share)) ** 0.5, 0.0
+    cumulant = curvature = 0.0
+    for _ in range(60):
+        cumulant = slope = curvature = 0.0
+        for response in responses:
+            weight = response * scale
+            odds = share * math.exp(min(t * weight, 700.0))
+            chance = odds / (odds + 1 - share)
+            cumulant += math.log(odds + 1 - share) - min(t * weight, 700.0) * share
+            slope += weight * (chance - share)
+            curvature += weight * weight * chance * (1 - chance)
+        step = (z - slope) / max(curvature, 1e-12)
+        if abs(step) < 1e-4 or t * z - cumulant > 600:
+            break
+        t += min(max(step, -t / 2), max(t / 2, 1.0))
+    w = (2 * max(t * z - cumulant, 1e-12)) ** 0.5
+    bound = math.exp(-w * w / 2)
+    return min(math.erfc((w + math.log(t * max(curvature, 1e-12) ** 0.5 / w) / w) / 2**0.5) / 2, bound)
 
 
 @kernel
