@@ -16,7 +16,7 @@ from phenocast._util.errors import InputError
 from phenocast._util.files import outputs
 from phenocast.data.cohort import Cohort
 from phenocast.data.outcome import KIND_NAMES, horizon_text
-from phenocast.io.matching import match
+from phenocast.io.matching import match, match_table
 from phenocast.io.model_file import SavedModel, load_model, save_model
 from phenocast.stats.prevalence import shift_prevalence
 from phenocast.stats.scoring import scoring_of
@@ -50,6 +50,24 @@ class Model:
         share of cases; the threshold shifts too, so `prediction` stays the same. `options` are the command
         line's for input: `taxonomy`, `block`, `id`, `sheet`, `missing` and `taxon_map`.
         """
+        return self._scored(table, metadata, explain, prevalence, options)[0]
+
+    def predict_and_match(
+        self,
+        table: Source | Sequence[Source],
+        metadata: Source | None = None,
+        *,
+        explain: bool = False,
+        prevalence: float | None = None,
+        **options: Any,
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """What `predict` gives, and for abundances the match table: which feature was taken for which."""
+        scores, cohort = self._scored(table, metadata, explain, prevalence, options)
+        return scores, match_table(self.saved.schema, self.saved.profile, cohort)
+
+    def _scored(
+        self, table: Any, metadata: Any, explain: bool, prevalence: float | None, options: dict[str, Any]
+    ) -> tuple[pd.DataFrame, Cohort]:
         saved = self.saved
         if prevalence is not None and saved.outcome.kind != "binary" and not saved.outcome.is_window:
             raise InputError(
@@ -71,7 +89,7 @@ class Model:
         }
         if explain:
             columns["reasons"] = explanations.reasons(saved.form, matched.X, saved.background, saved.schema)
-        return _indexed_as(tables, cohort, pd.DataFrame(columns))
+        return _indexed_as(tables, cohort, pd.DataFrame(columns)), cohort
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the model file. A file that `save` did not write is replaced only with `overwrite`."""

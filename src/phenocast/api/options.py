@@ -13,10 +13,10 @@ from phenocast import io
 from phenocast._util.errors import InputError
 from phenocast._util.versions import versions
 from phenocast._util.yaml_files import load_yaml
-from phenocast.io.options import Names, Options
+from phenocast.io.options import Name, Names, Options
 
 log = logging.getLogger("phenocast")
-_SOURCES = ("table", "metadata", "taxonomy", "block")
+_SOURCES = ("table", "metadata", "taxonomy", "taxon_map", "block", "atlas")
 
 
 class InputOptions(Options):
@@ -44,12 +44,15 @@ class InputOptions(Options):
 
     def record(self) -> dict[str, Any]:
         """The content of config.yaml. Take it before fitting, since the inputs may change during a run."""
-        paths = {name: _each(getattr(self, name), _path) for name in _SOURCES}
+        paths = {name: _each(source, _path) for name, source in self._sources().items()}
         settings = self.model_dump(mode="json", exclude=set(_SOURCES))
         return {**paths, **settings, "checksums": self._checksums(), "versions": versions()}
 
+    def _sources(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SOURCES if hasattr(self, name)}
+
     def _checksums(self) -> dict[str, Any]:
-        checksums = {name: _each(getattr(self, name), io.checksum) for name in _SOURCES}
+        checksums = {name: _each(source, io.checksum) for name, source in self._sources().items()}
         return {name: checksum for name, checksum in checksums.items() if checksum}
 
     def _warn_of_changes(self, recorded: Mapping[str, Any], config: str | Path | None) -> None:
@@ -67,6 +70,9 @@ class TrainOptions(InputOptions):
         ("auto",), min_length=1
     )
     effort: Literal["quick", "standard", "paper"] = "standard"
+    disease: Name = None
+    leave_out: Names = ()
+    atlas: Any = None
     settings: dict[str, Any] = {}
     folds: int = Field(5, ge=2)
     repeats: int | None = Field(None, ge=1, le=1000)

@@ -31,11 +31,19 @@ def predict(
 
     blocks = [Path(text.partition("=")[2]) for text in options["block"] or ()]
     inputs = [path for path in (model, *tables, *blocks, *options.values()) if isinstance(path, Path)]
-    _check_out(out, [path for path in inputs if path.exists()])
-    scored = phenocast.load(model).predict(tables, explain=explain, prevalence=prevalence, **options)
-    with outputs([out], "predict", overwrite) as (draft,):
-        write_table(scored, draft)
+    beside = out.with_name(f"{out.stem}.matches.csv")
+    for path in (out, beside):
+        _check_out(path, [path for path in inputs if path.exists()])
+    loaded = phenocast.load(model)
+    scored, matches = loaded.predict_and_match(tables, explain=explain, prevalence=prevalence, **options)
+    is_file = out.is_file() and not out.is_symlink() if out.exists() else True  # /dev/stdout has no neighbour
+    written = {out: scored, beside: matches} if matches is not None and is_file else {out: scored}
+    with outputs(list(written), "predict", overwrite) as drafts:
+        for table, draft in zip(written.values(), drafts, strict=True):
+            write_table(table, draft)
     typer.echo(f"Scored {len(scored):,} sample{'s' * (len(scored) != 1)}: {out}")
+    if beside in written:
+        typer.echo(f"Match table: {beside}")
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:

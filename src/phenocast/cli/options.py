@@ -32,6 +32,7 @@ CELLS = {
 SAMPLES = {
     "metadata": option("FILE", "The outcome and covariates of an abundance table's samples.", Path),
     "taxonomy": option("FILE", "A lineage for each feature id.", Path),
+    "taxon_map": option("FILE", "Your own renamings: a column of old names, and one of new.", Path),
     "block": option("NAME=FILE", "A further table of the same samples. May be repeated.", list[str]),
     "id": option("COLUMN", "Sample ids. Found by default."),
 }

@@ -13,6 +13,9 @@ from phenocast.cli.options import option, taking
 
 TRAINING = {
     "recipe": option("NAME,NAME", "Compared on the same folds. See 'recipes'. [default: auto]"),
+    "disease": option("NAME", "Borrow from public gut studies of this disease. See 'atlas list'."),
+    "leave_out": option("STUDY,STUDY", "Further public studies that may share people with yours."),
+    "atlas": option("FILE", "Borrow from this atlas, made by 'atlas build'.", Path),
     "effort": option("quick|standard|paper", "[default: standard]"),
     "settings": option("KEY=VALUE", "A recipe's setting. May be repeated.", list[str], "--set"),
     "config": option("FILE", "Options from a file, such as config.yaml.", Path),

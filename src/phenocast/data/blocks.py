@@ -14,6 +14,8 @@ BlockKind = Literal["composition", "measurements", "table"]
 TABLE_NAMES = {"composition": "abundance", "measurements": "measurement", "table": "clinical"}
 TAXA, CLINICAL = "taxa", "clinical"  # the names of the blocks that the user does not name
 OTHER_TAXA = "(taxa unknown to the model)"
+CURRENT = "current"  # features were summed to a rank under NCBI's current names
+NESTED = "nested"  # each feature is a clade, and stands for what it holds beyond the features below it
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Block:
     name: str = TAXA
     kind: BlockKind = "composition"
     named: bool = False  # given by --block, so that a sample may lack it
+    naming: str = ""  # CURRENT, NESTED, or "" if the features are as the file spells them
+    renamings: tuple[tuple[str, str], ...] = ()  # the pairs of --taxon-map
 
     @property
     def totals(self) -> Array:

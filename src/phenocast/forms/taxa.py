@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,13 @@ class Totals(Form):
     starts: Array
     members: Array
     shares: Array
+
+    @classmethod
+    def of(cls, members: sparse.csr_array, abundance: Array) -> Self:
+        """From outputs x inputs. A sum's credit goes to its members by their `abundance`."""
+        masses = abundance[members.indices] + np.finfo(float).tiny
+        output = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
+        return cls(members.indptr, members.indices, masses / np.bincount(output, masses)[output])
 
     def apply(self, X: Matrix) -> Array:
         return dense(X @ self._matrix(np.ones(len(self.members)), X.shape[1]).T)

@@ -13,13 +13,13 @@ from phenocast._util.keys import name_key
 from phenocast._util.wording import counted
 from phenocast.data import vocabulary as words
 from phenocast.data.blocks import Block
-from phenocast.data.cohort import RANKS
 from phenocast.io.counts import Counts, joined
-from phenocast.io.lineages import lineages_in_names, normalised, prefixed, share_of_taxa, up_to
+from phenocast.io.lineages import lineages_in_names, normalised, share_of_taxa
 from phenocast.io.options import Options
 from phenocast.io.ranks import without_nesting, without_strata
 from phenocast.io.scales import has_signed_scale, scale_of
 from phenocast.io.tables.table import UNNAMED
+from phenocast.io.taxa.resolver import resolve
 from phenocast.io.taxonomy import lineages_of
 
 REMAINDER = "(taxa not chosen)"  # their sum keeps every chosen taxon's proportion as it was
@@ -73,14 +73,9 @@ def combined(tables: Sequence[Counts]) -> Counts:
     return counts
 
 
-def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tuple[Block, list[str]]:
+def block_of(counts: Counts, taxonomy: dict[str, str]) -> tuple[Block, list[str]]:
     """The abundance block, and sentences that describe it."""
     (units, transform), notes = scale_of(counts.values), []
-    if transform and rank:
-        raise InputError(
-            f"{counts.name} holds {transform}, which cannot be summed to the rank of {rank}. "
-            "Give the counts or proportions that they were made from."
-        )
     if transform:
         notes.append(
             f"The values are {transform}, and not counts or percentages, so they are used as they are. "
@@ -99,18 +94,12 @@ def block_of(counts: Counts, taxonomy: dict[str, str], rank: str | None) -> tupl
         ]
     if known := len(lineages) - lineages.count(""):
         notes.append(f"{known:,} of {len(lineages):,} features have a lineage.")
-    if rank and known:
-        cut = [up_to(lineage, RANKS.index(rank)) for lineage in lineages]
-        counts = counts.summed([prefixed(lineage) or "unclassified" for lineage in cut])
-        lineages = list(dict.fromkeys(cut))
-        notes.append(f"Summed them to {len(lineages):,} taxa at the rank of {rank}.")
     if blanks := int(np.isnan(counts.values.data).sum()):
         notes.append(f"The table has {counted(blanks, 'missing value')}.")
     counts.values.sort_indices()
     features = tuple(counts.columns)
-    summed_to = rank if rank and known else ""
     ignored = tuple(name for name in counts.details.columns if not UNNAMED.fullmatch(name))
-    block = Block(counts.values, features, tuple(lineages), units, counts.database, summed_to, ignored)
+    block = Block(counts.values, features, tuple(lineages), units, counts.database, ignored=ignored)
     return replace(block, transform=transform, kind="measurements") if transform else block, notes
 
 
@@ -167,6 +156,9 @@ def _taxa_named(block: Block, names: Sequence[str], flag: str) -> set[str]:
     """The features that the user names in full or by their last level."""
     by_name = _by_name(block) if names else {}
     for name in names:
+        key = resolve(name).key  # the table may have another of its names
+        if name not in by_name and (same := [one for one in block.features if resolve(one).key == key]):
+            by_name[name] = same
         if name not in by_name:
             raise InputError(
                 f"{flag} names {name!r}, which is not a feature of the table. {suggestion(name, by_name)} "

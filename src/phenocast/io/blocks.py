@@ -89,10 +89,10 @@ def _read(
 ) -> Samples:
     found = open_tables(source, options.sheet)
     is_numeric = known is not None if schema else _is_numeric(found, main.ids)
-    # Beside a clinical table, --rank and --taxonomy are for the first block.
+    # Beside a clinical table, --rank, --taxonomy and --taxon-map are for the first block.
     has_the_taxa = is_numeric and main.abundance is None and not main.others
-    rank = known.rank if known else options.rank if has_the_taxa else None
-    reading = Options.of(kind="abundance" if is_numeric else "clinical", rank=rank)
+    naming = {"rank": options.rank, "taxon_map": options.taxon_map} if has_the_taxa else {}
+    reading = Options.of(kind="abundance" if is_numeric else "clinical", **naming)
     other = own_samples(
         found,
         _as_sheet(main),

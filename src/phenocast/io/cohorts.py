@@ -69,7 +69,7 @@ def read_for_model(
     taxonomy: Input | None = None,
     **options: Any,
 ) -> Cohort:
-    """Read new samples as the model's schema asks: its kind, its rank, and its columns with their types.
+    """Read new samples as the model's schema asks: its kind, and its columns with their types.
 
     Takes the options of `read_cohort`; those that choose predictors have no effect. Without a target
     every sample is kept. The abundances keep their own features until `matching.match` aligns them.
@@ -77,7 +77,7 @@ def read_for_model(
     inputs, main = _listed(tables), schema.main()
     fixed: dict[str, Any] = {
         "kind": main.kind,
-        "rank": main.blocks[0].rank if main.blocks else None,
+        "rank": None,
         "features": (),
         "exclude": (),
         "categorical": (),

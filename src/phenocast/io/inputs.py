@@ -19,6 +19,7 @@ from phenocast.io.sheet import Sheet
 from phenocast.io.tables import Source, Table, frame_table, open_source
 from phenocast.io.tables.source import MAX_FILES, is_clutter
 from phenocast.io.tables.workbook import is_workbook, sheet_names
+from phenocast.io.taxa.own_map import TaxonMap
 from phenocast.io.taxonomy import read_taxonomy
 
 type Input = str | os.PathLike[str] | pd.DataFrame
@@ -67,6 +68,10 @@ def open_taxonomy(given: Input, features: list[str]) -> dict[str, str]:
             f"and the table has {listed(map(shortened, features), 3)}. Give this table's own taxonomy."
         )
     return lineages
+
+
+def open_taxon_map(given: Input) -> TaxonMap:
+    return TaxonMap.read(_table(given, "The taxon map"), has_header=isinstance(given, pd.DataFrame))
 
 
 def checksum(given: Input) -> str:

@@ -90,6 +90,8 @@ def normalised(lineage: str) -> str:
         place += 1
     species = names[SPECIES].replace("_", " ")
     names[SPECIES] = f"{names[GENUS]} {species}" if species[:1].islower() and names[GENUS] else species
+    if not any(names[:SPECIES]) and (binomial := _BINOMIAL.match(species)):
+        names[GENUS] = binomial[1]
     return ";".join(names).rstrip(";")
 
 

@@ -91,6 +91,7 @@ class Options(BaseModel):
     exclude: Names = ()
     categorical: Names = ()
     rank: Annotated[str | None, one_of(*RANKS)] = None
+    taxon_map: Any = None  # a file or a DataFrame
     kind: Annotated[str | None, one_of("abundance", "clinical")] = None
     fold_columns: Names = ()
     block: Annotated[dict[str, Any], BeforeValidator(_sources)] = {}

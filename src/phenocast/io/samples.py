@@ -18,7 +18,7 @@ from phenocast.io.abundance import Evidence, block_of, combined, oriented
 from phenocast.io.attrition import earlier_flow
 from phenocast.io.block_kinds import refuse_mixtures, with_kind
 from phenocast.io.counts import Counts
-from phenocast.io.inputs import Input, open_taxonomy
+from phenocast.io.inputs import Input, open_taxon_map, open_taxonomy
 from phenocast.io.join import INDEX, best_link, counts_rows
 from phenocast.io.kind import holds_abundances
 from phenocast.io.lineages import share_of_taxa
@@ -28,6 +28,7 @@ from phenocast.io.options import Options
 from phenocast.io.roles import id_column, sample_ids
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import Table, frame_table
+from phenocast.io.taxa.merging import harmonised
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,15 @@ def _abundance_samples(
             "Give the file that holds each sample's outcome with --metadata."
         )
     lineages = {} if taxonomy is None else open_taxonomy(taxonomy, counts.columns)
-    block, notes = block_of(counts, lineages, options.rank)
+    block, notes = block_of(counts, lineages)
     refuse_mixtures(block, counts.name)
-    if schema is None and options.kind is None:
+    if schema is None and options.kind is None and not options.rank:
         block = with_kind(block)
+    if options.taxon_map is not None:
+        block = replace(block, renamings=open_taxon_map(options.taxon_map).pairs)
+    if schema is None:  # a model's own features are met in `matching`
+        block, merged = harmonised(block, options.rank, counts.name)
+        notes += merged
     if block.kind == "measurements" and not block.transform:
         notes.append(
             "They are taken for intensities, and logged. If they are shares of a whole, pass --kind "

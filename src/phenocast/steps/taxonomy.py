@@ -78,12 +78,7 @@ class CladeSums(Step):
         totals = X.sum(axis=0)
         common = common[~_mostly_one_part(members[:, common], totals)]
         self.kept_ = np.sort(common[np.argsort(-counts[common], kind="stable")[: self.max_features]])
-
-        # A clade's credit goes to its features by their training abundance.
-        held = members[:, self.kept_].T.tocsr()
-        abundance = totals[held.indices] + np.finfo(float).tiny
-        shares = abundance / np.repeat(np.add.reduceat(abundance, held.indptr[:-1]), np.diff(held.indptr))
-        self.form_ = Totals(held.indptr, held.indices, shares)
+        self.form_ = Totals.of(members[:, self.kept_].T.tocsr(), totals)
         return sums[:, self.kept_].toarray()
 
 

@@ -15,10 +15,10 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.forms.composition import Close
 from phenocast.io.abundance import REMAINDER
-from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import is_numbered
 from phenocast.io.matching.doubts import ENOUGH_SAMPLES, LEAST_FIT, MOST, TAIL, Doubts
-from phenocast.io.matching.names import UNKNOWN, destinations, is_other_clustering
+from phenocast.io.matching.names import is_other_clustering
+from phenocast.io.matching.table import Alignment
 
 _SHOWN = 20
 _POINTS = 1000
@@ -35,6 +35,7 @@ class CompositionProfile:
     low_known: float
     low_likeness: float
     low_depth: float  # 0 unless the table held counts
+    importance: Array | None = None  # of each taxon in the model
 
     @classmethod
     def of(cls, ours: Block, values: Matrix) -> Self:
@@ -57,8 +58,15 @@ class CompositionProfile:
 
     def matched(self, ours: Block, theirs: Block, doubts: Doubts) -> tuple[Matrix, Array]:
         """The new block in the model's columns, and how well each sample fits."""
-        values = _aligned(ours, theirs, doubts)
-        return values, _fit(ours, self, theirs, values, doubts)
+        _check_sources(ours, theirs, doubts)
+        alignment = Alignment.of(ours, theirs, self.mean_share)
+        values = alignment.values()
+        fit = _fit(ours, self, theirs, values, doubts)
+        alignment.judge(self.importance, self.prevalence, doubts)
+        return values, fit
+
+    def match_table(self, ours: Block, theirs: Block) -> pd.DataFrame:
+        return Alignment.of(ours, theirs, self.mean_share).table(self.importance)
 
     def drift(self, ours: Block, values: Matrix) -> list[Exhibit]:
         return _drift(ours, self, values)
@@ -73,8 +81,8 @@ def _are_named(block: Block) -> Array:
     return np.array([name != REMAINDER for name in block.features])
 
 
-def _aligned(model: Block, block: Block, doubts: Doubts) -> Matrix:
-    """The block under the model's features, then each sample's total over the taxa that it does not know."""
+def _check_sources(model: Block, block: Block, doubts: Doubts) -> None:
+    """Whether the two tables come from one clustering and one database."""
     known = model.features
     ours = dict(zip(known, model.lineages, strict=True))
     theirs = dict(zip(block.features, block.lineages, strict=True))
@@ -101,13 +109,6 @@ def _aligned(model: Block, block: Block, doubts: Doubts) -> Matrix:
             f"{model.database}. Taxa get split and renamed between databases, so use one for both."
         )
         doubts.findings.append(Finding("changed-database", message))
-
-    places = destinations(block.features, block.lineages, known + model.ignored, model.lineages)
-    places[places >= len(known)] = len(known) + 1
-    places[places == UNKNOWN] = known.index(REMAINDER) if REMAINDER in known else len(known)
-    values = sum_columns(block.values, places, len(known) + 2)[:, :-1]
-    values.data[np.isnan(values.data) & (values.indices == len(known))] = 0
-    return values
 
 
 def _fit(model: Block, profile: CompositionProfile, block: Block, values: Matrix, doubts: Doubts) -> Array:

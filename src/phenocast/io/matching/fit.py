@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from phenocast._util.arrays import Array, Matrix, has_values, with_gaps
 from phenocast._util.errors import InputError, listed
@@ -86,6 +87,28 @@ def _lacks(name: str) -> InputError:
     return InputError(
         f"The model reads {name}, and none of these samples has any. Check that table and its ids."
     )
+
+
+def match_table(schema: Schema, profile: Profile, cohort: Cohort) -> pd.DataFrame | None:
+    """What each taxon or other part of a composition was matched with. None if the model reads none."""
+    tables = {
+        ours.name: profile.blocks[ours.name].match_table(ours, theirs)
+        for ours, theirs in zip(schema.blocks, cohort.blocks, strict=True)
+        if ours.kind == "composition"
+    }
+    if len(tables) > 1:
+        return pd.concat(tables, names=["block", None]).reset_index("block").reset_index(drop=True)
+    return next(iter(tables.values()), None)
+
+
+def with_importance(schema: Schema, profile: Profile, importance: Array) -> Profile:
+    """The profile with each matrix column's importance, by which a table's missing features are judged."""
+    compositions = {
+        block.name: replace(profile.blocks[block.name], importance=importance[schema.span(block.name)][:-1])
+        for block in schema.blocks
+        if block.kind == "composition"
+    }
+    return replace(profile, blocks={**profile.blocks, **compositions})
 
 
 def drift(schema: Schema, profile: Profile, matched: Matched) -> list[Exhibit]:

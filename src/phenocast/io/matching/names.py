@@ -9,7 +9,7 @@ import numpy as np
 from phenocast._util.arrays import Array
 from phenocast.io.lineages import GENUS, is_numbered
 from phenocast.io.taxa.own_map import TaxonMap
-from phenocast.io.taxa.resolver import Taxon, former_genus, placed, resolve, taxon_key
+from phenocast.io.taxa.resolver import Taxon, former_genus, of_lineage, placed, resolve, taxon_key
 
 UNKNOWN = -1
 _NO_MAP = TaxonMap()
@@ -94,7 +94,7 @@ class _Index:
             return UNKNOWN, "unknown"
         # An OTU, or a species given to a model of genera, counts towards the taxon that holds it.
         current = [level for level in taxon.levels[: self.depth + 1] if level]
-        given = placed("", ";".join(taxon.given[: self.depth + 1])).key
+        given = of_lineage(";".join(taxon.given[: self.depth + 1])).key
         holders = [taxon_key(level) for level in (current[::-1] if self.nested else current[-1:])]
         if not self.nested:
             is_own_group = given in self.by_key and not self.taxa[self.by_key[given][0]].is_whole
@@ -124,7 +124,7 @@ def _positions(keys: Iterable[str]) -> dict[str, list[int]]:
 
 def _disagree(first: str, second: str) -> bool:
     """Whether lineages differ at the deepest rank down to genus that both give, under any of its names."""
-    taxa = placed("", first), placed("", second)
+    taxa = of_lineage(first), of_lineage(second)
     for ours, theirs in ((taxa[0].given, taxa[1].given), (taxa[0].levels, taxa[1].levels)):
         pairs = [pair for pair in zip(ours[: GENUS + 1], theirs, strict=False) if all(pair)]
         if not pairs:

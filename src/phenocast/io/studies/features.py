@@ -13,7 +13,7 @@ from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import counted, shortened
 from phenocast.data.blocks import Block
 from phenocast.data.cohort import RANKS
-from phenocast.io.counts import Counts, sum_columns
+from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import is_numbered
 from phenocast.io.matching.names import is_other_clustering
 from phenocast.io.taxa.merging import at_rank
@@ -94,7 +94,7 @@ def _at_shared_rank(blocks: Mapping[str, Block]) -> tuple[Mapping[str, Block], l
     if has_lineages:
         finest = min(depths.values())
         for depth in range(finest, min(finest, _COARSEST) - 1, -1):
-            summed = {study: _summed(block, RANKS[depth]) for study, block in blocks.items()}
+            summed = {study: at_rank(block, RANKS[depth])[0] for study, block in blocks.items()}
             overlap = _overlap(summed)
             if min(overlap.values()) >= (_SHARED if depth > _COARSEST else _LEAST_SHARED):
                 return summed, [
@@ -139,14 +139,6 @@ def _overlap(blocks: Mapping[str, Block]) -> dict[str, float]:
         study: float(_mean_shares(block) @ np.array([lists[key] >= needed for key in keys[study]]))
         for study, block in blocks.items()
     }
-
-
-def _summed(block: Block, rank: str) -> Block:
-    counts = Counts("", "", block.values, [], list(block.features))
-    counts, lineages, _ = at_rank(counts, block.lineages, rank, strict=False)
-    return replace(
-        block, values=counts.values, features=tuple(counts.columns), lineages=tuple(lineages), rank=rank
-    )
 
 
 def _closed(block: Block) -> sparse.csr_array:

@@ -24,7 +24,7 @@ class TaxonMap:
     pairs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def read(cls, table: Table) -> Self:
+    def read(cls, table: Table, has_header: bool = False) -> Self:
         """From two columns, old names then new ones, with or without a header."""
         frame = table.cells
         if frame.shape[1] < 2:
@@ -33,7 +33,7 @@ class TaxonMap:
             )
         old, new = (as_text(frame.iloc[:, position]).fillna("").str.strip() for position in (0, 1))
         pairs = list(zip(old, new, strict=True))
-        if not _HEADER.fullmatch(name_key(table.names[0])):
+        if not has_header and not _HEADER.fullmatch(name_key(table.names[0])):
             pairs.insert(0, (table.names[0].strip(), table.names[1].strip()))
         return cls.of((pair for pair in pairs if any(pair)), table.name)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from phenocast._util.keys import name_key
-from phenocast.io.lineages import GENUS, SPECIES, is_numbered
+from phenocast.io.lineages import GENUS, SPECIES, is_numbered, prefixed
 from phenocast.io.taxa.spelling import STRAIN, is_epithet, is_prokaryote, known_rank, levels_of, words_of
 from phenocast.io.taxa.table import entry_key, name_table
 
@@ -77,13 +77,18 @@ def resolve(name: str) -> Taxon:
     return Taxon(key, _trimmed(levels), _trimmed(given[:STRAIN]))
 
 
+def of_lineage(lineage: str) -> Taxon:
+    """From bare names joined by ";" in rank order."""
+    alone = resolve(lineage) if ";" not in lineage else None  # a taxonomy may give one name, of any rank
+    return alone if alone and alone.levels else resolve(prefixed(lineage))
+
+
 def placed(name: str, lineage: str) -> Taxon:
-    """A feature with the lineage that its table or taxonomy file gives it, bare names joined by ";"."""
+    """A feature with the lineage that its table or taxonomy file gives it."""
     own = resolve(name)
     if not lineage:
         return own
-    marked = zip("kpcofgs", lineage.split(";"), strict=False)
-    told = resolve(";".join(f"{letter}__{level}" for letter, level in marked))
+    told = of_lineage(lineage)
     if len(own.levels) > len(told.levels) or own.key == told.key:
         above = (*told.levels, *[""] * len(own.levels))
         return Taxon(own.key, own.levels if own.levels[0] else _filled(own.levels, above), own.given)

@@ -1,0 +1,1 @@
+"""Models that borrow from the atlas."""
