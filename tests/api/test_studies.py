@@ -85,7 +85,7 @@ def test_subjects_are_not_named_when_they_are_ignored():
 
 def test_validate_says_how_labels_met_the_models(table, caplog):
     caplog.set_level("INFO", "phenocast")
-    model = phenocast.train(table, **RUN).model
+    model = phenocast.train(examples.clinical(30, seed=1)["table"], **RUN).model
     with pytest.raises(InputError, match="phenocast predict"):
         phenocast.validate(model, table.assign(diagnosis="case"))
     relabelled = table.assign(diagnosis=table["diagnosis"].mask(np.arange(60) < 5, "Crohn"))
@@ -96,7 +96,7 @@ def test_validate_says_how_labels_met_the_models(table, caplog):
 
 
 def test_validate_wants_all_of_three_classes(table):
-    model = phenocast.train(table, **{**RUN, "target": "race"}).model
+    model = phenocast.train(examples.clinical(30, seed=1)["table"], **{**RUN, "target": "race"}).model
     assert phenocast.validate(model, table.assign(race=table["race"].str.upper())).summary["best"] == "ridge"
     with pytest.raises(InputError, match="needs every class"):
         phenocast.validate(model, table, where="race=a,b")

@@ -82,9 +82,13 @@ def test_predict_carries_subjects_and_shifts_prevalence():
 
 
 def test_validate_keeps_the_models_positive_class(trained):
-    assert status("validate run sim/table.tsv --metadata sim/metadata.tsv --out external") == 0
+    assert status(f"{TRAIN} --positive control --repeats 1 --where sex=female --out women") == 0
+    assert (
+        status("validate women sim/table.tsv --metadata sim/metadata.tsv --where sex=male --out external")
+        == 0
+    )
     summary = json.loads((trained / "external/summary.json").read_text())
-    assert summary["recipes"][summary["best"]]["auroc"]["estimate"] > 0.9
+    assert summary["recipes"][summary["best"]]["auroc"]["estimate"] > 0.7
     assert not (trained / "external/model.phenocast").exists()
 
 

@@ -19,6 +19,7 @@ from phenocast.forms.compose import chain
 from phenocast.forms.outcomes import with_risk
 from phenocast.io.model_file import SavedModel
 from phenocast.io.survival import check_horizon
+from phenocast.io.tables.synonyms import synonym_keys
 
 log = logging.getLogger("phenocast")
 _FIXED_BY_THE_MODEL = ("covariates", "features", "exclude", "categorical", "rank", "kind")
@@ -55,7 +56,9 @@ def _labels(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -
 
 def _sides(saved: SavedModel, present: dict[str, str]) -> list[list[str]]:
     """Of the values that are present, those of each of the model's classes or statuses."""
-    return [[present[key] for key in map(label_key, side) if key in present] for side in saved.outcome.values]
+    keys = synonym_keys([*present.values(), *(value for side in saved.outcome.values for value in side)])
+    sides = [{keys[value] for value in side} for side in saved.outcome.values]
+    return [[value for value in present.values() if keys[value] in side] for side in sides]
 
 
 def _continuous(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -> Recoded:

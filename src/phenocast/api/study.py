@@ -71,9 +71,10 @@ class Study:
 
     def __repr__(self) -> str:
         performances = self._content.assessment.performances
+        pooled = "" if self._content.assessment.headline.basis == "pooled" else ", pooled"
         width = max(map(len, performances))
         scores = [
-            f"  {label:<{width}}  {one.scoring.name} {one.score.text(3)}"
+            f"  {label:<{width}}  {one.scoring.name} {one.score.text(3)}{pooled}"
             for label, one in performances.items()
         ]
         return "\n".join([str(report.verdict(self._content)), *scores])
@@ -109,10 +110,12 @@ def conclude(
     spec = cohort.observed.spec
     timed = {"duration": spec.duration, "horizons": list(spec.horizons)} if spec.horizons else {}
     shown = without_rare_levels(schema, cohort)
+    groups = cohort.groups
+    subjects = [groups[fold.rows] for fold in evaluation.results[assessment.best]]
     content = ReportContent(
         assessment,
         findings,
-        explain.explanation_exhibits(explained[assessment.best], shown, cohort.classes),
+        explain.explanation_exhibits(explained[assessment.best], shown, cohort.classes, subjects),
         exhibits,
         recipe_exhibits or (),
         methods=methods,

@@ -21,7 +21,7 @@ from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.data.cohort import Cohort
 from phenocast.data.columns import without_rare_levels
 from phenocast.data.exhibits import Exhibit
-from phenocast.data.findings import Finding
+from phenocast.data.findings import Finding, without_praise
 from phenocast.data.schema import Schema
 from phenocast.evaluation import (
     Evaluation,
@@ -33,10 +33,12 @@ from phenocast.evaluation import (
     holdout_folds,
 )
 from phenocast.evaluation.assessment import Assessment, assess
+from phenocast.evaluation.assessment.performance import as_json
 from phenocast.evaluation.task import seen_by
 from phenocast.forms.compose import Chain, chain
 from phenocast.io.matching import training_profile
 from phenocast.io.model_file import SavedModel
+from phenocast.io.model_file.blurring import fit_to_share
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.choose import check_recipe, choose_recipes
 from phenocast.stats.thresholds import check_rule
@@ -95,9 +97,11 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     evaluation = evaluate(cohort, recipes, folds, protocol, runner)
     assessment = assess(evaluation, options.seed)
     audited = audit(evaluation, assessment, runner)
+    if left_out := audited.summary.pop("headline", None):
+        assessment = assessment.resting_on(left_out)
     findings = [*duplicates, *run_checks(cohort), *audited.findings, *assessment.findings]
     X = plan.schema.matrix(cohort)
-    model = _model(assessment, X, findings)
+    model = Model(fit_to_share(_model(assessment, X, without_praise(findings)).saved, X, cohort.groups))
     if model.saved.holds_rows:
         log.warning(ROWS_NOTICE)
     resolved = {
@@ -151,7 +155,7 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             threshold=final.threshold if np.isfinite(final.threshold) else None,
             summary={
                 "cohort": assessment.summary["cohort"],
-                assessment.winner.scoring.primary: assessment.summary["best_corrected_interval"],
+                assessment.winner.scoring.primary: as_json(assessment.headline.score),
             },
             findings=tuple(findings),
             versions=versions(),

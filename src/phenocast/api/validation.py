@@ -1,7 +1,6 @@
 """`validate`: a saved model on a cohort that it has not seen."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,14 @@ from phenocast import explain
 from phenocast._util.errors import InputError
 from phenocast.api.model import Model, Source, load
 from phenocast.api.options import InputOptions
+from phenocast.api.overlap import inherited_findings, without_training_samples
 from phenocast.api.recoding import recoded
 from phenocast.api.run_folder import claim
 from phenocast.api.study import Study, conclude
 from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
 from phenocast.evaluation.assessment import assess
-from phenocast.io.matching import drift, match
+from phenocast.io.matching import drift
 from phenocast.io.model_file import SavedModel
 
 log = logging.getLogger("phenocast")
@@ -55,7 +55,7 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
     record = options.record()
     for note in cohort.notes:
         log.info(note)
-    matched = match(saved.schema, saved.profile, cohort)
+    cohort, matched = without_training_samples(saved, cohort)
     rows = np.arange(len(cohort))
     result = FoldResult(
         1,
@@ -68,11 +68,6 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
     folds = Folds("external", (Fold(1, 1, rows[:0], rows),), "scoring an external cohort with a saved model")
     evaluation = Evaluation(cohort, {}, folds, Protocol(seed=options.seed), {saved.recipe: [result]})
     assessment = assess(evaluation, options.seed)
-    inherited = [
-        replace(finding, message=f"When this model was trained: {finding.message}")
-        for finding in saved.findings
-        if finding.severity == "leak"
-    ]
     trained_on = saved.summary["cohort"]
     method = (
         f"The model had been fitted by phenocast {saved.versions['phenocast']} with the recipe "
@@ -84,7 +79,12 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         assessment,
         record,
         saved.schema,
-        findings=[*inherited, *duplicates, *matched.findings, *run_checks(cohort, external=True)],
+        findings=[
+            *inherited_findings(saved),
+            *duplicates,
+            *matched.findings,
+            *run_checks(cohort, external=True),
+        ],
         exhibits=drift(saved.schema, saved.profile, matched),
         methods={saved.recipe: method},
         resolved={"recipes": {saved.recipe: saved.settings}},

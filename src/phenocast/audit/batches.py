@@ -11,6 +11,7 @@ from phenocast.data.columns import FEWEST_TO_NAME, Levels, levels, nameable
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation import Fold, batch_folds
+from phenocast.evaluation.assessment.headline import Headline, worth_scoring
 from phenocast.evaluation.assessment.performance import Performance, as_json, scored_folds
 from phenocast.stats.scoring import bootstrap_primary
 
@@ -28,12 +29,9 @@ def across_batches(probe: Probe) -> Audit:
     many = len(batches.names) > _MOST_BATCHES
     if many:
         batches = Levels(batches.codes % 5, [f"Set {number} of 5" for number in range(1, 6)])
-    left_out = batch_folds(replace(cohort, batches=batches.codes))
-    folds = [
-        fold
-        for fold in left_out
-        if can_train(cohort, fold.train, 2) and cohort.observed.take(fold.test).varies()
-    ]
+    apart = batch_folds(replace(cohort, batches=batches.codes))
+    left_out = [fold for fold in apart if can_train(cohort, fold.train, 2)]
+    folds = [left_out[number] for number in worth_scoring(cohort, [fold.test for fold in left_out])]
     if not folds:
         message = (
             f"No {name!r} could be left out and scored: in each the outcome does not vary, or it leaves too "
@@ -68,14 +66,19 @@ def across_batches(probe: Probe) -> Audit:
     )
     scores = {**each, "Mean": overall.score}
     figure = probe.figure("leave-one-batch-out", f"Leaving out {unit}", caption, f"Held-out {name}", scores)
+    where = f"Leaving out {unit} at a time"
+    if probe.stands_in or cohort is not probe.evaluation.cohort:
+        where += f" (by {probe.scope})"
+    is_headline = len(batches.names) > 2 and np.isfinite(overall.score.low)
     return Audit(
         [Finding("batch-transfer", message, "warning" if drops else "note")],
         [figure, *([] if many else _matrix(probe, batches, named, name))],
         {
+            **({"headline": Headline(overall.score, "left-out", where)} if is_headline else {}),
             "leave_one_batch_out": {
                 **as_json(overall.score),
                 "batches": {k: as_json(v) for k, v in each.items()},
-            }
+            },
         },
     )
 

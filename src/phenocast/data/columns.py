@@ -12,10 +12,8 @@ import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast.data.cohort import Cohort
-from phenocast.data.schema import Column, Schema
+from phenocast.data.schema import FEWEST_TO_NAME, MANY_LEVELS, Column, Schema
 
-FEWEST_TO_NAME = 5  # subjects; a rarer value could be an id, or could point to a person
-MANY_LEVELS = 10  # a category with more could be an id
 MANY_BLANKS = 0.15  # the share of outcomes that is too large to leave out unremarked
 WITH_OUTCOME = "with an outcome"  # a stage of a cohort's flow
 _SCREENED_ROWS = 20_000
@@ -51,6 +49,7 @@ def levels(values: pd.Series, n_bins: int = 4) -> Levels:
     if binned := is_quantity(values):
         known = np.sort(values.dropna().to_numpy())
         edges = np.unique(known[(len(known) - 1) * np.arange(1, n_bins) // n_bins])
+        edges = _round_edges(edges, known)
         codes = np.where(values.isna(), -1, np.searchsorted(edges, values.to_numpy()))
         ends = [_shown(edge) for edge in edges]
         between = (f"over {low}, up to {high}" for low, high in pairwise(ends))
@@ -61,6 +60,17 @@ def levels(values: pd.Series, n_bins: int = 4) -> Levels:
     used, codes = np.unique(np.where(codes < 0, len(names), codes), return_inverse=True)
     names.append("missing")
     return Levels(codes, [names[code] for code in used], binned)
+
+
+def _round_edges(edges: Array, known: Array) -> Array:
+    """Edges are shown, and a quantile is one person's own value or date."""
+    if known.dtype.kind == "M":
+        return np.unique(edges.astype("datetime64[M]").astype(known.dtype))
+    # Two digits of each edge, or of the range where that is narrower, as for years or temperatures.
+    sizes = np.clip(np.abs(edges), 1e-300, np.ptp(known))
+    return np.unique(
+        [round(edge, 1 - int(np.floor(np.log10(size)))) for edge, size in zip(edges, sizes, strict=True)]
+    )
 
 
 def nameable(found: Levels, groups: Array) -> Array:

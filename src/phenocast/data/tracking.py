@@ -1,10 +1,12 @@
 """Columns that are no predictors and yet go with the outcome."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
+import pandas as pd
+from scipy.special import bdtr, chdtrc
 
 from phenocast._util.arrays import Array
 from phenocast.data import vocabulary
@@ -22,6 +24,7 @@ _TECHNICAL = (
     "batch|plate|run|lane|flowcell|kit|extraction|sequenc.*|platform|instrument|primer|protocol|lab|"
     "site|cent(er|re)|hospital|clinic|study|cohort|project|collection|country|sample|specimen|storage"
 )
+_NOTHING = re.compile("|0|none|no|nil|nd|control|healthy|normal|keine?|aucun|ninguno|nessuno")
 _TRACKS = 0.6  # the AUROC of the column alone
 RESTATES = 0.97
 _MOST_LEVELS = 50
@@ -40,7 +43,7 @@ class Tracking:
 def tracking_columns(cohort: Cohort) -> list[Tracking]:
     """Batch and metadata columns that predict the outcome beyond chance: technical ones, then by strength."""
     # Their levels are shown, and with --subject none a column of subjects' ids is among the metadata.
-    names = [name for name in metadata_names(cohort) if not vocabulary.means(vocabulary.SUBJECT, name)]
+    names = [name for name in metadata_names(cohort) if not _is_personal(name, cohort)]
     groups = cohort.groups
     weights = 1 / np.bincount(groups)[groups]
     found = []
@@ -54,14 +57,42 @@ def tracking_columns(cohort: Cohort) -> list[Tracking]:
         chance = independence_p(crosstab(binned.codes, cohort.y, weights))
         if area >= _TRACKS and chance < (0.01 if is_batch else min(0.01, 0.05 / len(names))):
             technical = is_batch or is_technical(name)
-            confounds = technical or (cohort.kind == "abundance" and area < RESTATES)
+            follows = area >= RESTATES or filled_for_one_class(column(cohort, name), cohort.y, groups)
+            confounds = technical or (cohort.kind == "abundance" and not follows)
             found.append((not technical, -area, Tracking(name, binned, area, confounds)))
     return [tracking for *_, tracking in sorted(found, key=lambda entry: entry[:2])]
 
 
+def filled_for_one_class(values: pd.Series, y: Array, groups: Array) -> bool:
+    """Whether a class has it blank, or none or zero, while others have values, as with a tumour's stage."""
+    first = np.unique(groups * (y.max() + 1) + y, return_index=True)[1]
+    values, y = values.iloc[first], y[first]
+    blank = values.isna().to_numpy()
+    is_nothing = values == 0 if values.dtype.kind == "f" else values.isin(_words_for_nothing(values))
+    # A zero is also what a good test gives in health, so it has to set most of a class apart.
+    for empty, least in ((blank, 0.1), (blank | is_nothing.to_numpy(), 0.6 if values.nunique() > 2 else 2)):
+        for label in np.unique(y):
+            inside, outside = ~empty[y == label], ~empty[y != label]
+            is_lopsided = len(outside) and outside.mean() >= max(least, 30 * inside.mean())
+            if is_lopsided and bdtr(inside.sum(), (~empty).sum(), len(inside) / len(y)) < 1e-4:
+                return True
+    return False
+
+
+def _words_for_nothing(values: pd.Series) -> list[object]:
+    return [
+        label for label in values.dropna().unique()[:_MOST_LEVELS] if vocabulary.means(_NOTHING, str(label))
+    ]
+
+
+def _is_personal(name: str, cohort: Cohort) -> bool:
+    patterns = (vocabulary.SUBJECT, vocabulary.NAME, vocabulary.CONTACT, vocabulary.BIRTH_DATE)
+    return name in cohort.roles.identifiers or any(vocabulary.means(pattern, name) for pattern in patterns)
+
+
 def is_technical(name: str) -> bool:
-    return name_matches(name, _TECHNICAL) and not name_matches(
-        name, "condition|group|disease|diagnosis|status"
+    return vocabulary.means(vocabulary.BATCH, name) or (
+        name_matches(name, _TECHNICAL) and not name_matches(name, "condition|group|disease|diagnosis|status")
     )
 
 

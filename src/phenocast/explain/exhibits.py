@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from phenocast._util.arrays import Array
 from phenocast.data.exhibits import Exhibit
-from phenocast.data.schema import Schema
+from phenocast.data.schema import FEWEST_TO_NAME, Schema
+from phenocast.explain.binning import binned
 from phenocast.explain.features import feature_labels, value_text
 from phenocast.explain.folds import FoldExplanation
 from phenocast.explain.importance import importance_table, n_leading, term_table
@@ -14,6 +16,9 @@ from phenocast.explain.importance import importance_table, n_leading, term_table
 _N_BARS, _N_SWARMS, _N_PANELS, _N_TERMS = 20, 12, 6, 40
 _MOST_POINTS = 400  # per feature
 _CLEAR_DIRECTION = 0.25
+_BINNED = (
+    f"A point of a clinical predictor is the mean of {FEWEST_TO_NAME} or more subjects with like values."
+)
 _METHODS = {
     "gradients": "integrated gradients",
     "linear": "exact linear contributions",
@@ -23,9 +28,12 @@ _METHODS = {
 
 
 def explanation_exhibits(
-    folds: Sequence[FoldExplanation], schema: Schema, classes: Sequence[str]
+    folds: Sequence[FoldExplanation], schema: Schema, classes: Sequence[str], subjects: Sequence[Array] = ()
 ) -> list[Exhibit]:
-    """The leading features, the summary plot, dependence plots and, for a linear model, its coefficients."""
+    """The leading features, the summary plot, dependence plots and, for a linear model, its coefficients.
+
+    `subjects` codes each fold's held-out rows. Without it, no two rows of a fold are one subject's.
+    """
     table = importance_table(folds, schema, classes)
     top = table[table["size"] > 0].head(_N_BARS).copy()
     if top.empty:
@@ -39,7 +47,7 @@ def explanation_exhibits(
         target = classes[1] if len(classes) == 2 else "the class after the arrow"
     axis = f"Contribution ({folds[0].scale})"
     method = _method_sentence(folds)
-    points = _points(folds, top, axis)
+    points = _points(folds, subjects or [np.arange(fold.n_held_out) for fold in folds], top, schema, axis)
     return [
         _bars(top, schema, target, folds[0].scale, method),
         _summary(points, top, schema, axis, target, method),
@@ -60,17 +68,25 @@ def _method_sentence(folds: Sequence[FoldExplanation]) -> str:
     )
 
 
-def _points(folds: Sequence[FoldExplanation], top: pd.DataFrame, axis: str) -> dict[int, pd.DataFrame]:
-    """Each feature's values and contributions, sorted so that no row can be followed across features."""
+def _points(
+    folds: Sequence[FoldExplanation], subjects: Sequence[Array], top: pd.DataFrame, schema: Schema, axis: str
+) -> dict[int, pd.DataFrame]:
+    """Each feature's values and contributions, and how many subjects each point stands for.
+
+    Clinical values are binned. Others are sorted, so that no row can be followed across features.
+    """
     points = {}
     for column, output in top["output"].items():
-        pairs = [
-            np.column_stack([fold.values[:, place], fold.contributions[:, place, output]])
-            for fold in folds
+        triples = [
+            np.column_stack([fold.values[:, place], fold.contributions[:, place, output], whose[fold.rows]])
+            for fold, whose in zip(folds, subjects, strict=True)
             for place in np.flatnonzero(fold.plotted == column)
         ]
-        frame = pd.DataFrame(np.vstack([np.empty((0, 2)), *pairs]), columns=["value", axis])
-        frame = frame.sort_values(["value", axis])
+        frame = pd.DataFrame(np.vstack([np.empty((0, 3)), *triples]), columns=["value", axis, "subject"])
+        if clinical := schema.column_at(column):
+            points[column] = binned(frame, are_codes=clinical.type == "category")
+            continue
+        frame = frame.sort_values(["value", axis]).assign(subject=1)
         points[column] = frame.iloc[np.linspace(0, len(frame) - 1, min(len(frame), _MOST_POINTS)).astype(int)]
     return points
 
@@ -104,13 +120,14 @@ def _summary(
         ranks = points[column]["value"].rank(method="min")
         shades = np.nan if _type(schema, column) == "category" else (ranks - 1) / max(ranks.max() - 1, 1)
         frames.append(pd.DataFrame({"Feature": label, axis: points[column][axis], hue: shades}))
+    one_each = f"Each point is one held-out prediction, up to {_MOST_POINTS} a feature."
+    marks = [one_each] * bool(schema.blocks) + [_BINNED] * bool(schema.columns)
     caption = (
-        f"Each point is one held-out prediction, up to {_MOST_POINTS} a feature. Right of zero, the feature "
-        f"pushed it towards {target}. Colour is the rank of the feature's value, which categories and "
-        f"missing values lack. {method}"
+        f"{' '.join(marks)} Right of zero, the feature pushed a prediction towards {target}. Colour is the "
+        f"rank of the feature's value, which categories and missing values lack. {method}"
     )
     table = pd.concat(frames, ignore_index=True)
-    title = "Contributions, sample by sample"
+    title = "Contributions, sample by sample" if schema.blocks else "Contributions, value by value"
     return Exhibit("contributions", title, caption, table, "scatter", axis, "Feature", hue, reference=0.0)
 
 
@@ -124,11 +141,10 @@ def _dependence(
         kind, frame = _type(schema, column), points[column]
         if kind == "category":
             names = [f"{label}: {value_text(schema, column, value)}" for value in frame["value"]]
-            by_level = frame.groupby(np.array(names, dtype=object))[axis]
-            means = by_level.mean()[by_level.size().nlargest(6).index].sort_values(ascending=False)
+            means = frame.set_axis(names).nlargest(6, "subject")[axis].sort_values(ascending=False)
             levels.append(pd.DataFrame({"Level": means.index, mean: means.to_numpy()}))
             continue
-        values, contributions = frame.dropna().to_numpy().T
+        values, contributions = frame[["value", axis]].dropna().to_numpy().T
         if kind == "taxon" and (present := values > 0).any():
             logs = np.log10(100 * np.where(present, values, values[present].min() / 10))
             seen = np.where(present, "Present", "Absent")
@@ -147,7 +163,7 @@ def _dependence(
         note = "Samples without the taxon are drawn one unit left of the rest."
         exhibits.append(panels("dependence-taxa", "Dependence on abundance", taxa, abundance, "Taxon", note))
     if numbers:
-        note = "Missing values are not drawn."
+        note = f"{_BINNED} Missing values are not drawn."
         exhibits.append(panels("dependence", "Dependence on clinical values", numbers, number, "", note))
     if levels:
         caption = (

@@ -37,6 +37,7 @@ class FoldExplanation:
     plotted: Array  # the leading columns
     values: Array  # explained rows x plotted, with taxa as proportions
     contributions: Array  # explained rows x plotted x outputs
+    rows: Array  # those explained, among the held-out rows
     terms: Array | None = None  # of a linear model: (column, level) for each row of `coefficients`
     coefficients: Array | None = None
 
@@ -53,7 +54,8 @@ def explain_fold(
     n_rows = max(min(ceil(budget * run_rows), _MOST_CELLS // max(len(ready.columns), 1)), 4)
 
     rng = np.random.default_rng(seed)
-    rows = in_proportions(X_test[rng.permutation(n_held_out)[:n_rows]], schema)
+    chosen = rng.permutation(n_held_out)[:n_rows]
+    rows = in_proportions(X_test[chosen], schema)
     background = None
     if not ready.exact:
         background = in_proportions(X_train[rng.permutation(X_train.shape[0])[:_BACKGROUND_ROWS]], schema)
@@ -77,6 +79,7 @@ def explain_fold(
         columns[leading],
         values[:, leading],
         contributions[:, leading].astype(np.float32),
+        chosen,
         *(coefficients(score, n_inputs) or ()),
     )
 

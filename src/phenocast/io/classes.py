@@ -9,25 +9,17 @@ from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed
 from phenocast._util.keys import label_key, name_key
 from phenocast.data.outcome import Classes
+from phenocast.io.labels import check_rest
 from phenocast.io.options import Options
 from phenocast.io.sheet import Sheet, one_spelling
 from phenocast.io.tables import as_text, to_numbers
+from phenocast.io.tables.synonyms import synonym_keys
 
 MISSING, UNLISTED = -1, -2
 MOST_CLASSES = 20
 MOST_NUMBERED_CLASSES = 10
 
-_PAIRS = {
-    "0": "1",
-    "-1": "1",
-    "no": "yes",
-    "n": "y",
-    "false": "true",
-    "negative": "positive",
-    "neg": "pos",
-    "absent": "present",
-    "-": "+",
-}
+_PAIRS = {"0": "1", "-1": "1", "no": "yes", "negative": "positive", "absent": "present"}
 _HEALTHY = re.compile("(healthy|normal)?(controls?|ctrl|ctr)|healthy|health|normal|hc|unaffected")
 
 
@@ -44,6 +36,11 @@ def classes_of(sheet: Sheet, target: str, options: Options) -> Classes:
     if not options.positive and not options.negative:
         order = _unaided_order(sorted(labels.dropna().unique()), where, options.outcome == "classes")
         return Classes.of(pd.Index(order).get_indexer(labels), order)
+    if not (options.positive and options.negative):
+        named, rest = (
+            labels[rows].dropna().unique().tolist() for rows in (positive | negative, ~(positive | negative))
+        )
+        check_rest(named, sorted(rest), "--positive" if options.positive else "--negative", where)
     if not options.negative:
         negative = present & ~positive
     elif not options.positive:
@@ -106,9 +103,10 @@ def _unaided_order(labels: list[str], where: str, declared: bool) -> list[str]:
 
 
 def is_negative(label: str, other: str) -> bool:
-    key, other_key = name_key(label), name_key(other)
+    key, other_key, meanings = name_key(label), name_key(other), synonym_keys([label, other])
     return (
         _PAIRS.get(label_key(label)) == label_key(other)
+        or _PAIRS.get(meanings[label]) == meanings[other]
         or key in (f"non{other_key}", f"no{other_key}", f"not{other_key}")
         or _HEALTHY.fullmatch(key) is not None
     )

@@ -22,7 +22,7 @@ class Verdict:
 
 def verdict(content: ReportContent) -> Verdict:
     view, words = content.assessment.view, content.words
-    score, findings = content.assessment.corrected, content.ranked_findings
+    score, findings = content.assessment.headline.score, content.ranked_findings
     if leaks := [finding.message for finding in findings if finding.severity == "leak"]:
         return Verdict("leak", "Do not trust this score yet: the outcome has probably leaked.", tuple(leaks))
     if not np.isfinite(score.low):
@@ -42,11 +42,11 @@ def verdict(content: ReportContent) -> Verdict:
             "Do not use the model, or read meaning into its top features. More subjects would help; trying "
             "settings until one passes would not."
         )
-        detail = f"{_score(content)} {reading} {advice}"
+        detail = f"{_score(content)} {reading}{_pooled(content)} {advice}"
         return Verdict("none", f"No evidence that the model can {words.can}.", (detail,))
 
     grade = _GRADES[sum(round(score.estimate, 2) < floor for floor in view.grades)]
-    details = [f"{_score(content)} {words.plainly}"]
+    details = [f"{_score(content)}{_pooled(content)} {words.plainly}"]
     warnings = sum(finding.severity == "warning" for finding in findings)
     if warnings:
         details.append(
@@ -58,10 +58,18 @@ def verdict(content: ReportContent) -> Verdict:
 
 
 def _score(content: ReportContent) -> str:
-    assessment = content.assessment
+    assessment, headline = content.assessment, content.assessment.headline
     where = "On this external cohort" if content.external else "On subjects that it never saw"
-    name = content.words.score
-    sentence = f"{where}, its {name} is {assessment.corrected.text().replace('(', '(95% interval ')}"
+    if headline.basis != "pooled":
+        where = f"{headline.where} of this external cohort" if content.external else headline.where
+    sentence = f"{where}, its {content.words.score} is {headline.score.text().replace('(', '(95% interval ')}"
     if (n_recipes := len(assessment.performances)) > 1:
         sentence += f", after allowing for {assessment.best} being the best of {n_recipes} recipes"
     return f"{sentence}."
+
+
+def _pooled(content: ReportContent) -> str:
+    if content.assessment.headline.basis == "pooled":
+        return ""
+    batch, score = content.cohort.roles.batch or "batch", content.assessment.corrected.text()
+    return f" Pooled, where recognising the {batch} can help, the {content.words.score} is {score}."

@@ -7,7 +7,7 @@ from typing import Any
 
 from phenocast.data.cohort import Cohort
 from phenocast.data.exhibits import Exhibit
-from phenocast.data.findings import Finding
+from phenocast.data.findings import Finding, without_praise
 from phenocast.evaluation.assessment import Assessment
 from phenocast.evaluation.assessment.view import Words
 
@@ -41,7 +41,7 @@ class ReportContent:
     @property
     def ranked_findings(self) -> list[Finding]:
         """Each finding once, the gravest first."""
-        distinct = dict.fromkeys([*self.findings, *self.assessment.findings])
+        distinct = dict.fromkeys(without_praise([*self.findings, *self.assessment.findings]))
         return sorted(distinct, key=lambda finding: _SEVERITIES.index(finding.severity))
 
     @property

@@ -47,7 +47,7 @@ def tripod_items(content: ReportContent) -> list[tuple[str, str, str]]:
         (
             "23a",
             "Performance",
-            f"{content.words.score} {assessment.corrected.text()}; the rest is under Performance.",
+            f"{content.words.score} {assessment.headline.score.text()}; the rest is under Performance.",
         ),
     ]
     if content.external:

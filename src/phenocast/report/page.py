@@ -94,6 +94,13 @@ def _overview(content: ReportContent) -> dict[str, Any]:
     assessment = content.assessment
     scoring, metrics = assessment.winner.scoring, assessment.winner.metrics
     headline = {scoring.name: assessment.corrected}
+    if (basis := assessment.headline.basis) != "pooled":
+        batch = content.cohort.roles.batch or "batch"
+        where = f"within each {batch}" if basis == "within" else f"in a new {batch}"
+        headline = {
+            f"{scoring.name} {where}": assessment.headline.score,
+            f"Pooled {scoring.name}": assessment.corrected,
+        }
     headline |= {scoring.metrics[name].title: metrics[name] for name in assessment.view.headline}
     return {  # leaks and a lack of signal are told by the verdict
         "content": content,

@@ -1,11 +1,13 @@
 """Columns that go with the outcome, so that a model could learn them instead of the disease."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from phenocast._util.errors import listed
+from phenocast.data import vocabulary as words
 from phenocast.data.cohort import Cohort
 from phenocast.data.columns import (
     class_names,
@@ -25,6 +27,9 @@ from phenocast.data.tracking import (
 )
 
 _MOST_FINDINGS = 5
+_SETTLED_EARLIER = re.compile(
+    "(host)?(age(in)?(years|months|days)?|sex|gender|race|ethnicity|height|(birth|delivery)mode)"
+)
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,8 @@ def _confounded(cohort: Cohort, found: Tracking) -> Finding:
     elif is_technical(found.name):
         keep_one = option("--where", [f"{found.name}=VALUE"])
         advice = f"Judge the model within each level, or keep one level with {keep_one}."
-    else:
+    elif any(words.means(pattern, found.name) for pattern in (words.AGE, words.SEX, _SETTLED_EARLIER)):
         advice = f"Test whether the taxa add anything to it with {option('--covariates', [found.name])}."
+    else:  # a stage, a drug or a symptom follows the outcome, and would leak it as a covariate
+        advice = "The model may have learned it in place of the outcome: judge the model within each level."
     return Finding("batch-confounded", f"{message} {advice}")

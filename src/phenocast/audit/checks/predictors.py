@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.arrays import Array
+from phenocast._util.errors import listed
 from phenocast.data.blocks import Block
 from phenocast.data.cohort import Cohort
 from phenocast.data.columns import (
@@ -23,6 +24,7 @@ from phenocast.data.columns import (
     option,
 )
 from phenocast.data.findings import Finding
+from phenocast.data.tracking import filled_for_one_class
 from phenocast.forms.composition import Close
 from phenocast.stats.intervals import share_limits
 from phenocast.stats.metrics import auroc
@@ -56,10 +58,12 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
 
     findings, leaking = [], []
     for predictor in ranked:
-        area, late = predictor.auroc, name_matches(predictor.name, _AFTER_THE_EVENT)
+        area, late = predictor.auroc, _sounds_late(predictor.name)
         size = f"Predictor {predictor.name!r} alone gives an AUROC of {area:.2f}"
         leads = area >= max(_STRONG, runner_up + _LEAD) and n_strong <= _MOST_LEADERS
-        if area >= _PERFECT and rarest >= 5:
+        if filled_for_one_class(cohort.clinical[predictor.name], cohort.y, groups):
+            fact, leak = f"{size}, and one class has no value in it, so it follows the outcome", True
+        elif area >= _PERFECT and rarest >= 5:
             fact, leak = size, rarest >= 10
         elif leads and rarest >= 10:
             surely_strong = share_limits(area, 0, 1.96, np.inf, 2 * rarest)[0] >= _STRONG
@@ -90,9 +94,29 @@ def predictor_findings(cohort: Cohort) -> list[Finding]:
     return findings
 
 
+def _sounds_late(name: str) -> bool:
+    is_a_stay = name_matches(name, "icu|itu|hospital|ventilat.*|bed") and name_matches(
+        name, "days|nights|hours"
+    )
+    return is_a_stay or name_matches(name, f"{_AFTER_THE_EVENT}|stay|verweildauer|liegedauer|estancia")
+
+
 def identifier_findings(cohort: Cohort) -> list[Finding]:
-    """Categories that may be a subject's id under a name that does not give it away."""
+    """What was left out or grouped to protect people, and categories like ids that the user insisted on."""
     findings = []
+    if dropped := cohort.roles.identifiers:
+        message = (
+            f"Left out of the predictors, because they point to a person: {listed(dropped, 20)}. If one is a "
+            "measurement, list it with the other predictors in --features."
+        )
+        findings.append(Finding("identifier-dropped", message, "note"))
+    if cohort.roles.clustered:
+        message = (
+            "No column says whose each sample is, but they come in look-alike clusters, as one person's do. "
+            "Each cluster was kept in one fold. Some of a person's samples may have been missed, which "
+            "flatters the score: add a column of subjects, or pass --subject none if no one repeats."
+        )
+        findings.append(Finding("look-alike-samples", message))
     for name, values in cohort.clinical.items():
         if values.dtype != "category" or (n_values := values.nunique()) <= MANY_LEVELS:
             continue
@@ -101,8 +125,8 @@ def identifier_findings(cohort: Cohort) -> list[Finding]:
         if common[values.notna()].mean() < 0.25:
             message = (
                 f"Predictor {name!r} has {n_values:,} values, and most belong to fewer than {FEWEST_TO_NAME} "
-                "subjects. If it identifies people, the score may be too high and the model file holds "
-                f"their ids: name it with {option('--subject', [str(name)])}, or leave it out."
+                "subjects. If it identifies people, the score may be too high: "
+                f"name it with {option('--subject', [str(name)])}, or leave it out."
             )
             findings.append(Finding("identifying-predictor", message))
     return findings
@@ -114,7 +138,9 @@ def _measure(name: str, values: pd.Series, y: Array, groups: Array) -> _Predicto
     table = crosstab(binned.codes, y)
     classes = np.unique(y)
     # Each half of the subjects is scored by the other half's shares, or any id would look perfect.
-    halves = [groups % 2 == 0, groups % 2 == 1]
+    # Not odd and even, since cases and controls are often listed in turn.
+    in_first = np.random.default_rng(7919).permutation(groups.max() + 1)[groups] % 2 == 0
+    halves = [in_first, ~in_first]
     areas = [0.5]
     for label in classes[1:] if len(classes) == 2 else classes:
         case, looked_up = y == label, []

@@ -57,10 +57,7 @@ class TwoClassView(ClassView):
                 f"{intercept.text()} where 0 is ideal"
             )
         faults += slope_fault(slope)
-        advice = (
-            "Recalibrate before quoting them as risks; if only the prevalence differs, predict "
-            "--prevalence does so."
-        )
+        advice = "Before quoting them as risks, recalibrate on the new site with 'phenocast update'."
         if blank_share(self.cohort) >= MANY_BLANKS:
             advice = (
                 "Leaving out the samples with no outcome can cause this, so do not recalibrate on the rest."

@@ -1,7 +1,7 @@
 """From an evaluation to its summary, exhibits and findings."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from phenocast.evaluation import Evaluation
 from phenocast.evaluation.assessment import cohort_tables, comparisons, strata
 from phenocast.evaluation.assessment.classes import ManyClassView, TwoClassView
 from phenocast.evaluation.assessment.continuous import ContinuousView
+from phenocast.evaluation.assessment.headline import Headline, no_signal, within_batches
 from phenocast.evaluation.assessment.performance import Performance, as_json, scored_folds
 from phenocast.evaluation.assessment.survival import SurvivalView
 from phenocast.evaluation.assessment.view import View
@@ -38,10 +39,24 @@ class Assessment:
     exhibits: list[Exhibit]
     findings: list[Finding]
     view: View
+    headline: Headline  # what the verdict rests on
 
     @property
     def winner(self) -> Performance:
         return self.performances[self.best]
+
+    def resting_on(self, headline: Headline) -> Self:
+        """With the summary and the findings on signal and calibration that follow from this score."""
+        scoring, optimism = (
+            self.winner.scoring,
+            np.nan_to_num(self.winner.score.estimate - self.corrected.estimate),
+        )
+        headline = headline._replace(score=headline.score.shifted(-optimism, scoring.lowest))
+        faults = self.view.faults() if self.winner.score.low > scoring.chance else []
+        others = [finding for finding in self.findings if finding.code == "one-class-folds"]
+        summary = self.summary | {"headline": {**as_json(headline.score), "basis": headline.basis}}
+        findings = [*(no_signal(headline, scoring) or faults), *others]
+        return replace(self, headline=headline, summary=summary, findings=findings)
 
 
 def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
@@ -90,19 +105,13 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
         "threshold": threshold if np.isfinite(threshold) else None,
         "recipes": {label: view.summary(one) for label, one in performances.items()},
     }
-    findings = view.faults() if winner.score.low > scoring.chance else []
-    if corrected.low <= scoring.chance:
-        message = (
-            f"No evidence of signal: the {scoring.name} is {corrected.text()}, and chance is "
-            f"{scoring.chance:.2f}. Do not use the model or interpret its features. A true {scoring.name} "
-            f"of up to {max(corrected.high, scoring.chance):.2f} remains possible; more subjects would "
-            "narrow that, whereas trying settings until one passes would not."
-        )
-        findings = [Finding("no-signal", message)]
+    findings = []
     if skipped:
         message = (
             f"In {skipped} of {len(evaluation.folds)} test folds the outcome does not vary, so they have no "
             f"{scoring.name} and are left out of its mean. Fewer folds would use every sample."
         )
         findings.append(Finding("one-class-folds", message))
-    return Assessment(evaluation, performances, best, corrected, threshold, summary, exhibits, findings, view)
+    pooled = Headline(winner.score)
+    parts = evaluation, performances, best, corrected, threshold, summary, exhibits, findings, view, pooled
+    return Assessment(*parts).resting_on(within_batches(cohort, winner, seed) or pooled)

@@ -47,6 +47,11 @@ class Marks:
         hashes = np.unique(distinct % np.uint64(size))
         return cls(columns, steps, depths, size, hashes, min(alike + len(hashes) / size, 1.0))
 
+    def keys(self, X: Matrix) -> Array:
+        if self.depths:
+            return _taxon_keys(*_leaders(X, *self.columns), self.depths)
+        return _hashed(_rounded(dense(X[:, self.columns]), self.steps))
+
     def found(self, keys: Array) -> Array:
         return (keys > 0) & np.isin(keys % np.uint64(self.size), self.hashes)
 
@@ -85,13 +90,8 @@ def marks_of(schema: Schema, X: Matrix, groups: Array) -> tuple[Marks, ...]:
 def marked_rows(marks: tuple[Marks, ...], X: Matrix) -> tuple[Array, float]:
     """Which rows bear a mark that chance does not explain, and how many strangers are likely among them."""
     rows, chance = np.zeros(X.shape[0], dtype=bool), 0.0
-    leaders = _leaders(X, *marks[0].columns) if marks and marks[0].depths else None
     for kind in sorted(marks, key=lambda kind: kind.chance):
-        keys = (
-            _taxon_keys(*leaders, kind.depths)
-            if leaders
-            else _hashed(_rounded(dense(X[:, kind.columns]), kind.steps))
-        )
+        keys = kind.keys(X)
         found = kind.found(keys)
         # Among the rows that no surer mark has found, with copies counted once.
         hits, tried = len(np.unique(keys[found & ~rows])), len(np.unique(keys[~rows]))
