@@ -23,6 +23,10 @@ from phenocast.stats.scoring import scoring_of
 
 log = logging.getLogger("phenocast")
 type Source = str | Path | pd.DataFrame
+_PREVALENCE_NOTICE = (
+    "--prevalence only undoes sampling by outcome, as in a case-control study. Where patients are simply "
+    "sicker or healthier, their predictors already say so, and it counts that twice: use 'phenocast update'."
+)
 ROWS_NOTICE = "This model holds training rows, without ids. Share it only as you would share the data."
 
 
@@ -78,6 +82,8 @@ class Model:
         matched = match(saved.schema, saved.profile, cohort, saved.form.apply)
         for finding in matched.findings:
             log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
+        if prevalence is not None:
+            log.warning(_PREVALENCE_NOTICE)
         for finding in saved.findings:
             if finding.severity == "leak" or finding.code == "no-signal":
                 log.warning("When this model was trained: %s", finding.message)

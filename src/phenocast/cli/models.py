@@ -21,7 +21,7 @@ def predict(
     explain: Annotated[bool, Option("--explain", help="Add each sample's main reasons.")] = False,
     prevalence: Annotated[
         float | None,
-        Option(metavar="P", help="Shift probabilities to a population with this share of cases."),
+        Option(metavar="P", help="Undo case-control sampling: the population's share of cases."),
     ] = None,
     overwrite: shared.OverwriteFile = False,
     **options: Any,

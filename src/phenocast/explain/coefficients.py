@@ -4,12 +4,12 @@ import numpy as np
 
 from phenocast._util.arrays import Array
 from phenocast.forms.base import ColumnWise, Form
-from phenocast.forms.columns import Indicators, Scale, Take
+from phenocast.forms.columns import Indicators, Scale, SoftLog, Take
 from phenocast.forms.compose import Beside, Chain
 from phenocast.forms.linear import Linear
 
 # A term's level, where it is not a category's code.
-NUMERIC, MISSING = -2.0, -3.0
+NUMERIC, MISSING, LOGGED = -2.0, -3.0, -4.0
 
 
 def coefficients(score: Chain, n_inputs: int) -> tuple[Array, Array] | None:
@@ -41,6 +41,8 @@ def _traced(form: Form, terms: Array | None) -> Array | None:
             return terms[form.columns]
         case Scale():
             return np.column_stack([terms[:, :2], terms[:, 2] * form.scale])
+        case SoftLog():
+            return np.column_stack([terms[:, 0], np.where(form.bends > 0, LOGGED, terms[:, 1]), terms[:, 2]])
         case Indicators():
             levels = np.nan_to_num(form.levels, nan=MISSING)
             return np.column_stack([terms[form.columns, 0], levels, np.ones(len(levels))])

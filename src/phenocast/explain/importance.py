@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast.data.schema import Schema
-from phenocast.explain.coefficients import MISSING, NUMERIC
+from phenocast.explain.coefficients import LOGGED, MISSING, NUMERIC
 from phenocast.explain.features import levels_of, value_text
 from phenocast.explain.folds import FoldExplanation
 
@@ -87,8 +87,7 @@ def term_table(folds: Sequence[FoldExplanation], schema: Schema, output: Array) 
     by_term = pd.concat(frames).groupby(["column", "code"])["coefficient"]
     terms = by_term.agg(coefficient="mean", lowest="min", highest="max").reset_index()
     terms["level"] = [
-        None if code == NUMERIC else value_text(schema, column, np.nan if code == MISSING else code)
-        for column, code in zip(terms["column"], terms["code"], strict=True)
+        _level(schema, column, code) for column, code in zip(terms["column"], terms["code"], strict=True)
     ]
     if folds[0].scale in _RATIOS and folds[0].size.shape[1] == 1:
         with np.errstate(over="ignore"):
@@ -96,9 +95,15 @@ def term_table(folds: Sequence[FoldExplanation], schema: Schema, output: Array) 
     return terms if len(terms) else None
 
 
+def _level(schema: Schema, column: int, code: float) -> str | None:
+    if code in (NUMERIC, LOGGED):
+        return None if code == NUMERIC else "natural log"
+    return value_text(schema, column, np.nan if code == MISSING else code)
+
+
 def _one_term_each(terms: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     is_category = np.array([bool(levels_of(schema, column)) for column in terms["column"]])
-    terms = terms[is_category == (terms["code"] != NUMERIC)]
+    terms = terms[is_category == ~terms["code"].isin([NUMERIC, LOGGED])]
     strongest = terms.sort_values("coefficient", key=np.abs, ascending=False).drop_duplicates("column")
-    wanted = ["level"] * bool(is_category.any()) + ["coefficient", *_RATIOS.values()]
+    wanted = ["level"] * bool(terms["level"].notna().any()) + ["coefficient", *_RATIOS.values()]
     return strongest.set_index("column").filter(wanted)

@@ -11,6 +11,7 @@ from phenocast.pipeline import Pipeline
 from phenocast.recipes.base import EVERY_OUTCOME, Plan, Recipe
 from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.composition import Closure, Log, TaxonFilter
+from phenocast.steps.unskew import Unskew
 
 
 class Forest(Recipe):
@@ -57,9 +58,11 @@ class Ridge(Recipe):
     )
 
     def build(self, plan: Plan) -> Pipeline:
+        # Beside hundreds of logged taxa, a raw skewed covariate is drowned. Alone, columns keep their units.
+        unskewed = [Unskew(plan.schema.categorical)] if plan.schema.blocks else []
         steps = plan.prepare(
             [Closure(), TaxonFilter(self.min_prevalence), Log(), Standardise(damping=0.3)],
-            [OneHot(plan.schema.categorical), MedianImputer(), Standardise()],
+            [*unskewed, OneHot(plan.schema.categorical), MedianImputer(), Standardise()],
         )
         linear: Any = plan.by_outcome(LogisticClassifier, LinearRegressor, LinearCox)
         return Pipeline([*steps, linear(self.penalty, self.strength, random_state=plan.seed)])
@@ -74,6 +77,8 @@ class Ridge(Recipe):
         return (
             f"{model} regression with a {self.name} penalty ({strength}) was fitted on {values}, "
             "standardised."
+            + " Skewed covariates were logged."
+            * bool(plan.schema.blocks and plan.schema.columns)
         )
 
 

@@ -23,6 +23,7 @@ _MOST_COLUMNS = 12
 _RANKED_TAXA = 20
 # Of a sample's most abundant taxa: how many are taken in order, and how many as a set.
 _TAXON_MARKS = ((9, 9), (3, 14), (2, 20))
+_BLANK = -0.5  # no rounded value
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -50,23 +51,30 @@ class Marks:
     def keys(self, X: Matrix) -> Array:
         if self.depths:
             return _taxon_keys(*_leaders(X, *self.columns), self.depths)
-        return _hashed(_rounded(dense(X[:, self.columns]), self.steps))
+        return _column_keys(_rounded(dense(X[:, self.columns]), self.steps))
 
     def found(self, keys: Array) -> Array:
         return (keys > 0) & np.isin(keys % np.uint64(self.size), self.hashes)
 
 
 def marks_of(schema: Schema, X: Matrix, groups: Array) -> tuple[Marks, ...]:
-    """The marks of the training samples: by their taxa, or else by their most varied columns."""
+    """The marks of the training samples: by their taxa, and by their most varied other columns."""
     marks: list[Marks] = []
-    if taxa := [block for block in schema.blocks if block.kind == "composition"]:
-        span = schema.span(taxa[0].name)
+    others = np.ones(X.shape[1], dtype=bool)
+    for span in (schema.span(block.name) for block in schema.blocks if block.kind == "composition"):
+        others[span] = False
         columns, leaders = np.array([span.start, span.stop - 1]), _leaders(X, span.start, span.stop - 1)
         for depths in _TAXON_MARKS:
             keys = _taxon_keys(*leaders, depths)
             marks.append(Marks.of(columns, np.empty(0), depths, keys, _MOST_BITS, _shared(keys, groups)))
-        return tuple(marks)
-    candidates = np.flatnonzero(schema.is_users)
+    # Where samples may lack a block, the taxa alone would miss some.
+    if not marks or (schema.has_named_blocks and others.any()):
+        marks += _column_marks(X, np.flatnonzero(others), groups)
+    return tuple(marks)
+
+
+def _column_marks(X: Matrix, candidates: Array, groups: Array) -> list[Marks]:
+    marks = []
     candidates = candidates[:: len(candidates) // 200 + 1]
     sample = dense(X[:: X.shape[0] // 20_000 + 1][:, candidates])
     steps = np.array([_step(column) for column in sample.T])
@@ -80,11 +88,11 @@ def marks_of(schema: Schema, X: Matrix, groups: Array) -> tuple[Marks, ...]:
         kept = np.arange(len(best)) % 3 != turn
         bits = min(_MOST_BITS, entropy[best[kept]].sum() - needed - _SPARE_BITS, budget)
         if turn is None or bits >= 10:
-            keys = _hashed(cells[:, kept])
+            keys = _column_keys(cells[:, kept])
             alike = max(_shared(keys, groups), 2 ** (needed - rarity[best[kept]].sum()))
             marks.append(Marks.of(candidates[best[kept]], steps[best[kept]], (), keys, max(bits, 2), alike))
             budget -= bits
-    return tuple(marks)
+    return marks
 
 
 def marked_rows(marks: tuple[Marks, ...], X: Matrix) -> tuple[Array, float]:
@@ -129,6 +137,11 @@ def _taxon_keys(taxa: Array, shares: Array, depths: tuple[int, ...]) -> Array:
     return np.where(taxa[:, 3] > 0, _hashed(np.hstack(parts)), np.uint64(0))
 
 
+def _column_keys(cells: Array) -> Array:
+    """0 for a row that is nearly all blank."""
+    return np.where((cells == _BLANK).mean(axis=1) < 0.8, _hashed(cells), np.uint64(0))
+
+
 def _step(column: Array) -> float:
     """Fine enough to tell people apart, and coarse enough for a value to survive being saved again."""
     known = column[~np.isnan(column)]
@@ -139,7 +152,7 @@ def _step(column: Array) -> float:
 
 
 def _rounded(cells: Array, steps: Array) -> Array:
-    return np.nan_to_num(np.floor(cells / steps + 0.5003), nan=-0.5)
+    return np.nan_to_num(np.floor(cells / steps + 0.5003), nan=_BLANK)
 
 
 def _entropies(column: Array) -> tuple[float, float]:

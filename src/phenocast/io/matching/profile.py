@@ -57,7 +57,7 @@ def _is_same_table(schema: Schema, ours: Profile, theirs: Profile) -> bool:
         return bool(gap < 0.02 * error)
     varies = (ours.columns.spread > 0) & (theirs.columns.spread > 0)
     first, second = (one.columns.mean[varies] / one.columns.spread[varies] for one in (ours, theirs))
-    # Designs fix some summaries, such as an even split of the sexes or of the arms of a trial.
-    is_free = np.isnan(theirs.columns.codes[varies, 0])
+    # Designs fix some summaries, such as an even split of the sexes, or the mean of a z-score.
+    is_free = np.isnan(theirs.columns.codes[varies, 0]) & (np.abs(first) > 0.01)
     agree = np.abs(first - second)[is_free] < 0.01 * error * (1 + np.abs(first[is_free]))
-    return bool(agree.sum() >= max(2, 0.6 * is_free.sum()) and np.abs(first[is_free]).max() > 0.01)
+    return bool(agree.sum() >= max(2, 0.6 * is_free.sum()))
