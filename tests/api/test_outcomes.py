@@ -75,7 +75,7 @@ def test_its_report_has_the_curves_and_no_ones_own_time(relapse):
     study, out = relapse
     names = {exhibit.name for exhibit in study.exhibits}
     assert {"risk-groups", "at-risk", "calibration", "decision-curve", "metrics-by-horizon"} <= names
-    assert (pd.read_csv(out / "figures/risk-groups.csv")["Time (followup_months)"] % 0.5 == 0).all()
+    assert (pd.read_csv(out / "figures/risk-groups.csv")["Time (months)"] % 0.5 == 0).all()
     summary = json.loads((out / "summary.json").read_text(), parse_constant=pytest.fail)
     assert {"c_index", "auroc", "brier", "observed_expected"} <= set(summary["recipes"]["ridge"])
     assert "Aalen-Johansen" in (out / "report.html").read_text(encoding="utf-8")
@@ -116,7 +116,15 @@ def test_a_skewed_target_is_modelled_on_logs_and_predicted_in_its_own_units(tmp_
     assert found["r2"] == approx(1 - ((truth - prediction) ** 2).mean() / truth.var(ddof=0))
     assert found["mae"] == approx((truth - prediction).abs().mean())
     assert "miscalibrated" not in codes(phenocast.validate(tmp_path, new))
-    assert "no-signal" in codes(phenocast.validate(tmp_path, new.assign(level=new["level"] / 1000)))
+    rescaled = phenocast.validate(tmp_path, new.assign(level=new["level"] / 1000))
+    assert {"ranks-only", "miscalibrated"} <= set(codes(rescaled))
+
+
+def test_a_few_huge_values_do_not_hide_a_ranking_and_noise_gets_no_such_credit():
+    table = skewed(150, 0).assign(level=lambda t: t["level"].mask(t.index == 7, 1e7))
+    verdict = phenocast.train(table, target="level", **QUICK).summary["verdict"]
+    assert verdict.startswith("The model ranks the samples") and "most extreme values" in verdict
+    assert "no-signal" in codes(phenocast.train(table.drop(columns="a"), target="level", **QUICK))
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e12])
@@ -176,3 +184,16 @@ def test_rotterdam_to_gbsg(shared_data):
     assert study.summary["cohort"]["samples"] == 686
     assert estimates(study)["c_index"] >= 0.67
     assert 0.9 < estimates(study)["observed_expected"] < 1.1
+
+
+def test_validate_converts_an_outcome_in_another_stated_unit(relapse):
+    model, table = relapse[0].model, simulate_survival(300, seed=3).table
+    in_years = table.assign(years=table["followup_months"] / 12).drop(columns="followup_months")
+    expected = estimates(phenocast.validate(model, table))
+    assert estimates(phenocast.validate(model, in_years, duration="years")) == approx(expected)
+
+    table = skewed(200, 0).rename(columns={"level": "weight (kg)"})
+    model = phenocast.train(table, target="weight (kg)", **QUICK).model
+    in_grams = table.assign(**{"weight (g)": 1000 * table["weight (kg)"]}).drop(columns="weight (kg)")
+    expected = estimates(phenocast.validate(model, table))
+    assert estimates(phenocast.validate(model, in_grams, target="weight (g)")) == approx(expected)

@@ -38,7 +38,7 @@ def test_few_numbers_are_classes_unless_declared_and_fractions_must_be_declared(
     ("change", "options", "message"),
     [
         (lambda bmi: 0 * bmi + 25.5, {"outcome": "continuous"}, "same value for every sample"),
-        (lambda bmi: bmi.astype(str).mask(bmi > 33, "obese"), {}, "holds 'obese'"),
+        (lambda bmi: np.where(bmi > 30, "obese", "lean"), {"outcome": "continuous"}, "needs numbers"),
         (lambda bmi: bmi, {"outcome": "continuous", "positive": "25"}, "form classes"),
         (lambda bmi: bmi, {"horizon": 5}, "--horizon needs --duration"),
         (lambda bmi: bmi, {"outcome": "time"}, "needs --duration"),
@@ -114,8 +114,8 @@ def test_missing_durations_are_counted(table):
 def test_the_default_horizon_is_round_supported_and_stated(table, name, unit, expected):
     cohort = timed(table.drop(columns="time").assign(**{name: table["time"] / unit}), duration=name)
     assert cohort.outcome.spec.horizons == (expected,)
-    assert check_horizon(cohort.y, expected, name) == ""
-    assert any(f"horizon of {expected}" in note for note in cohort.notes)
+    assert check_horizon(cohort.outcome, expected) == ""
+    assert any("horizon of" in note and str(expected) in note for note in cohort.notes)
 
 
 @pytest.mark.parametrize(
@@ -153,3 +153,14 @@ def test_other_times_and_complete_outcomes_are_not_stopped(table):
 def test_a_censored_duration_is_not_trained_as_a_number(table):
     with pytest.raises(InputError, match="--target status --duration time"):
         io.read_cohort(table, target="time")
+
+
+def test_outcomes_are_read_as_people_type_them(table):
+    typed = [f"{t / 7:.10g} weeks" if i % 4 == 0 else f"{t:g} days" for i, t in enumerate(table["time"])]
+    for durations in (typed, pd.to_timedelta(table["time"], unit="D")):
+        cohort = timed(table.assign(time=durations))
+        assert cohort.y["time"] == pytest.approx(table["time"].to_numpy())
+        assert cohort.outcome.spec.unit == "days"
+    weights = [*(f"{2.7 * bmi:.1f} kg" for bmi in table["bmi"][2:]), "not done", "999 kg"]
+    cohort = io.read_cohort(table[["age"]].assign(weight=weights), target="weight")
+    assert (len(cohort), cohort.outcome.spec.unit) == (198, "kg")

@@ -17,6 +17,7 @@ from phenocast.forms.base import Form
 from phenocast.forms.columns import Take
 from phenocast.forms.compose import chain
 from phenocast.forms.outcomes import with_risk
+from phenocast.io.clinical.units import conversion
 from phenocast.io.model_file import SavedModel
 from phenocast.io.survival import check_horizon
 from phenocast.io.tables.synonyms import synonym_keys
@@ -62,7 +63,26 @@ def _sides(saved: SavedModel, present: dict[str, str]) -> list[list[str]]:
 
 
 def _continuous(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -> Recoded:
-    return Recoded(_read(saved, options, reading | {"outcome": "continuous"}), saved.form, None)
+    cohort = _read(saved, options, reading | {"outcome": "continuous"})
+    return Recoded(_in_unit(cohort, saved.outcome.unit, options.target), saved.form, None)
+
+
+def _in_unit(cohort: Cohort, unit: str, column: str) -> Cohort:
+    """With its number or duration in the model's unit, where both state one."""
+    y, spec = cohort.y.copy(), cohort.observed.spec
+    if not unit or spec.unit in ("", unit):
+        return cohort
+    if (line := conversion(spec.unit, unit, column)) is None:
+        raise InputError(
+            f"Column {column!r} is in {spec.unit!r}, and there is no certain way to convert that to the "
+            f"model's {unit!r}. Give it in {unit!r}."
+        )
+    numbers = y["time"] if y.dtype.names else y
+    # Rounding keeps a time that is at the horizon there.
+    numbers[:] = np.char.mod("%.12g", numbers * line[0] + line[1]).astype(np.float64)
+    note = f"Converted column {column!r} from {spec.unit} to the model's {unit}."
+    outcome = replace(cohort.observed, y=y, spec=replace(spec, unit=unit))
+    return replace(cohort, outcome=outcome, notes=(*cohort.notes, note))
 
 
 def _time(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -> Recoded:
@@ -72,10 +92,7 @@ def _time(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -> 
             f"The model gives no risk by {unknown[0]}. Choose --horizon among its own, "
             f"{', '.join(map(horizon_text, spec.horizons))}, or train it again."
         )
-    reading |= {
-        "duration": options.duration or spec.duration,
-        "horizon": options.horizon or spec.horizons[:1],
-    }
+    reading |= {"duration": options.duration or spec.duration, "horizon": ()}
     stated = options.positive or options.negative or reading["duration"] == VISIT_DURATION
     if not stated and (present := _labels(saved, options, reading)):
         censored, event, competing = _sides(saved, present)
@@ -87,27 +104,31 @@ def _time(saved: SavedModel, options: InputOptions, reading: dict[str, Any]) -> 
                 "with --competing; the others are censored."
             )
         reading |= {"positive": event, "competing": options.competing or competing}
-    cohort = _read(saved, options, reading)
+    cohort = _in_unit(_read(saved, options, reading), spec.unit, reading["duration"])
     if spec.values[2] and not cohort.observed.spec.values[2]:
         note = "The model allows for competing events, and none is recorded here. Name them with --competing."
         cohort = replace(cohort, notes=(*cohort.notes, note))
-    if not options.horizon:
-        cohort = _with_later_horizons(cohort, spec.horizons[1:])
+    cohort = _with_horizons(cohort, options.horizon or spec.horizons, len(options.horizon) or 1)
     places = np.array([spec.horizons.index(horizon) for horizon in cohort.observed.spec.horizons])
     return Recoded(
         cohort, chain(saved.form, Take(np.r_[0, places + 1])), None if places[0] else saved.threshold
     )
 
 
-def _with_later_horizons(cohort: Cohort, later: tuple[float, ...]) -> Cohort:
-    """With those of the model's other horizons that this follow-up can judge."""
-    spec, notes = cohort.observed.spec, list(cohort.notes)
-    for horizon in later:
+def _with_horizons(cohort: Cohort, horizons: tuple[float, ...], n_required: int) -> Cohort:
+    """With the first few horizons, and those of the rest that this follow-up can judge."""
+    spec, notes = replace(cohort.observed.spec, horizons=()), list(cohort.notes)
+    for number, horizon in enumerate(horizons):
         try:
-            notes += filter(None, [check_horizon(cohort.y, horizon, spec.duration)])
+            notes += filter(None, [check_horizon(cohort.observed, horizon)])
             spec = replace(spec, horizons=(*spec.horizons, horizon))
-        except InputError:
-            notes.append(f"This follow-up cannot judge the model's risks by {horizon_text(horizon)}.")
+        except InputError as error:
+            if number < n_required:
+                own = ", ".join(map(horizon_text, horizons))
+                raise InputError(
+                    f"{error} This model is judged at {own}; --horizon chooses among its own."
+                ) from None
+            notes.append(f"This follow-up cannot judge the model's risks by {spec.when(horizon)}.")
     return replace(cohort, outcome=replace(cohort.observed, spec=spec), notes=tuple(notes))
 
 

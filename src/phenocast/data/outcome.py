@@ -29,6 +29,11 @@ class OutcomeSpec:
     values: tuple[tuple[str, ...], ...] = ()  # the target's values that make up each class, or each status
     duration: str = ""  # the column of times to event
     horizons: tuple[float, ...] = ()  # in the duration's unit; the first is the headline
+    unit: str = ""  # of the number or the duration, where its cells or its column's name state one
+
+    def when(self, horizon: float) -> str:
+        """Such as "60 months", or with no unit "time 60"."""
+        return f"{horizon_text(horizon)} {self.unit}" if self.unit else f"time {horizon_text(horizon)}"
 
     @property
     def is_window(self) -> bool:
@@ -94,8 +99,8 @@ class Continuous(Outcome):
     """`y` is float64."""
 
     @classmethod
-    def of(cls, values: Array) -> Self:
-        return cls(np.asarray(values, dtype=np.float64), OutcomeSpec("continuous"))
+    def of(cls, values: Array, unit: str = "") -> Self:
+        return cls(np.asarray(values, dtype=np.float64), OutcomeSpec("continuous", unit=unit))
 
     def needed(self) -> dict[str, Array]:
         return {"the cohort": np.ones(len(self.y), dtype=bool)}
@@ -128,7 +133,7 @@ class TimeToEvent(Outcome):
 
     def contrast(self) -> tuple[Array, Classes]:
         horizon = self.spec.horizons[0]
-        rows, by = np.flatnonzero(known_by(self.y, horizon)), f"event by {horizon_text(horizon)}"
+        rows, by = np.flatnonzero(known_by(self.y, horizon)), f"event by {self.spec.when(horizon)}"
         return rows, Classes.of(happened_by(self.y[rows], horizon) * 1, (f"no {by}", f"the {by}"))
 
 

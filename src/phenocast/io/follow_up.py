@@ -11,10 +11,10 @@ from phenocast._util.keys import name_key
 from phenocast.data.cohort import Roles
 from phenocast.data.columns import name_matches, option
 from phenocast.data.outcome import VISIT_DURATION, Classes
+from phenocast.io.clinical.measurements import read_measurement
 from phenocast.io.options import Options
 from phenocast.io.samples import Samples
 from phenocast.io.sheet import Sheet
-from phenocast.io.tables import to_numbers
 from phenocast.stats.metrics import auroc
 
 _UNIT = "(time|times|days?|weeks?|months?|years?|yrs?|duration)"
@@ -96,7 +96,7 @@ def _time_columns(sheet: Sheet, roles: Roles) -> Iterator[tuple[str, Array, bool
 
 
 def _times(sheet: Sheet, name: str) -> Array | None:
-    times, _ = to_numbers(sheet.cells[name], sheet.decimal or ".")
+    times = read_measurement(sheet.cells[name], sheet.decimal or ".", name).values
     known = times[times >= 0]
     return times if len(known) > 0.9 * len(times) and len(np.unique(known)) >= _FEWEST_TIMES else None
 

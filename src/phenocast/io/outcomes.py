@@ -12,9 +12,9 @@ from phenocast.data.outcome import Continuous, Outcome
 from phenocast.io.classes import MISSING, MOST_NUMBERED_CLASSES, UNLISTED, classes_of, describe_classes
 from phenocast.io.follow_up import durations_of_status, follow_up_columns, refuse_censored_durations
 from phenocast.io.options import Options
+from phenocast.io.quantity import numbers_of
 from phenocast.io.samples import Samples
 from phenocast.io.survival import time_to_event
-from phenocast.io.tables import to_numbers
 
 
 def with_outcome(samples: Samples, roles: Roles, options: Options, training: bool) -> tuple[Samples, Outcome]:
@@ -27,7 +27,7 @@ def with_outcome(samples: Samples, roles: Roles, options: Options, training: boo
                 f"Column {roles.duration!r} is the duration, so it cannot be a predictor. Take it out of "
                 "--features and --covariates."
             )
-        samples, outcome, notes = time_to_event(samples, roles, options)
+        samples, outcome, notes = time_to_event(samples, roles, options, training)
         samples = replace(
             samples, candidates=tuple(name for name in samples.candidates if name != roles.duration)
         )
@@ -94,26 +94,25 @@ def _check_options(roles: Roles, options: Options) -> None:
 
 
 def _is_measured(samples: Samples, target: str, options: Options) -> bool:
-    if options.positive or options.negative:
+    if options.positive or options.negative or samples.sheet.cells[target].nunique() <= MOST_NUMBERED_CLASSES:
         return False
-    sheet = samples.sheet
-    numbers, unread = to_numbers(sheet.cells[target], sheet.decimal, f"Column {target!r} of {sheet.name}")
-    read = numbers[np.isfinite(numbers)]
-    return len(read) > unread.sum() and len(np.unique(read)) > MOST_NUMBERED_CLASSES
+    found = numbers_of(samples.sheet, target)
+    return (
+        found is not None and len(np.unique(found.values[np.isfinite(found.values)])) > MOST_NUMBERED_CLASSES
+    )
 
 
 def _continuous(samples: Samples, target: str) -> tuple[Samples, Continuous]:
     sheet = samples.sheet
     where = f"Column {target!r} of {sheet.name}"
-    numbers, unread = to_numbers(sheet.cells[target], sheet.decimal, where)
-    if unread.any():
-        raise InputError(
-            f"{where} holds {listed(sheet.cells[target][unread].unique(), 3)}, and a continuous outcome "
-            "needs numbers. Correct those cells, or name them with --missing if they mean that nothing was "
-            "measured."
-        )
-    known = np.isfinite(numbers)
-    samples, y = samples.keeping(known, WITH_OUTCOME, f"with no value in column {target!r}"), numbers[known]
+    if (found := numbers_of(sheet, target)) is None:
+        held = listed(sheet.text(target).dropna().unique(), 3) or "nothing"
+        raise InputError(f"{where} holds {held}, and a continuous outcome needs numbers. Check --target.")
+    known, samples = np.isfinite(found.values), _noting(samples, *found.notes)
+    samples, y = (
+        samples.keeping(known, WITH_OUTCOME, f"with no value in column {target!r}"),
+        found.values[known],
+    )
     if not np.ptp(y):
         raise InputError(
             f"{where} has the same value for every sample in use, so there is nothing to predict. "
@@ -123,4 +122,4 @@ def _continuous(samples: Samples, target: str) -> tuple[Samples, Continuous]:
         f"Outcome {target!r} is continuous, with a mean of {number_text(y.mean())} and a standard deviation "
         f"of {number_text(y.std())}."
     )
-    return _noting(samples, note), Continuous.of(y)
+    return _noting(samples, note), Continuous.of(y, found.unit)

@@ -1,6 +1,7 @@
 """A status column and a duration column as a time to event, and the horizons that its follow-up supports."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,21 +11,24 @@ from phenocast._util.errors import InputError, listed
 from phenocast._util.keys import label_key, name_key
 from phenocast._util.wording import counted
 from phenocast.data.cohort import Roles
-from phenocast.data.columns import WITH_OUTCOME
+from phenocast.data.columns import WITH_OUTCOME, name_matches
 from phenocast.data.outcome import (
     CENSORED,
     COMPETING,
     EVENT,
     VISIT_DURATION,
     VISIT_STATUS,
+    Outcome,
     TimeToEvent,
     happened_by,
     horizon_text,
     known_by,
 )
 from phenocast.io.classes import MISSING, UNLISTED, is_negative, stated_labels
+from phenocast.io.clinical.units import conversion
 from phenocast.io.options import Options
 from phenocast.io.predictors import horizon_of
+from phenocast.io.quantity import Numbers, numbers_of
 from phenocast.io.samples import Samples
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import to_numbers
@@ -36,10 +40,11 @@ _NO_EVENT = re.compile(
 _THE_EVENT = re.compile("1|yes|y|true|event|dead|died|death|deceased")
 _NO_DURATION = -3
 _FEW_AT_RISK = 10
+_UNITS = ("hours", "days", "weeks", "months", "years")
 _ROUND_IN = {
-    "days?": (1, 2, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 7300),
-    "months?": (1, 2, 3, 6, 12, 18, 24, 36, 60, 120, 180, 240),
-    "weeks?": (1, 2, 4, 8, 12, 26, 52, 104, 260),
+    "days": (1, 2, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 7300),
+    "months": (1, 2, 3, 6, 12, 18, 24, 36, 60, 120, 180, 240),
+    "weeks": (1, 2, 4, 8, 12, 26, 52, 104, 260),
 }
 
 
@@ -61,8 +66,13 @@ def duration_column(sheet: Sheet, target: str | None, options: Options) -> str |
     return VISIT_DURATION if asked or sheet.text(target).isna().any() else None
 
 
-def time_to_event(samples: Samples, roles: Roles, options: Options) -> tuple[Samples, TimeToEvent, list[str]]:
-    """The samples with a status and a duration, their outcome, and notes on it."""
+def time_to_event(
+    samples: Samples, roles: Roles, options: Options, training: bool
+) -> tuple[Samples, TimeToEvent, list[str]]:
+    """The samples with a status and a duration, their outcome, and notes on it.
+
+    Outside `training` the horizons are a model's, so none is chosen.
+    """
     sheet, target, duration = samples.sheet, str(roles.target), str(roles.duration)
     values: tuple[tuple[str, ...], ...]
     if duration == VISIT_DURATION and VISIT_STATUS in sheet.cells:
@@ -70,7 +80,7 @@ def time_to_event(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
         horizons = options.horizon or tuple(filter(None, [horizon_of(sheet)]))
     else:
         (status, values), horizons = _statuses(sheet, target, options), options.horizon
-    time = _durations(sheet, duration)
+    time, unit, notes = _durations(sheet, duration)
     status = np.where(np.isnan(time) & (status >= 0), _NO_DURATION, status)
     for code, stage, reason in (
         (MISSING, WITH_OUTCOME, f"with no value in column {target!r}"),
@@ -79,7 +89,7 @@ def time_to_event(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
     ):
         keep = status != code
         samples, status, time = samples.keeping(keep, stage, reason), status[keep], time[keep]
-    outcome = TimeToEvent.of(status, time, ())
+    outcome = TimeToEvent.of(status, time, (), values=values, duration=duration, unit=unit)
     if not (status == EVENT).any():
         raise InputError(
             f"Column {target!r} of {sheet.name} has no event among the samples in use, so there is nothing "
@@ -90,23 +100,24 @@ def time_to_event(samples: Samples, roles: Roles, options: Options) -> tuple[Sam
             f"In {sheet.name}, nobody is followed past an event, so column {duration!r} puts no two samples "
             "in order. Check --duration."
         )
-    chosen = horizons or (_round_horizon(outcome.y, duration),)
-    notes = [_description(target, duration, status, values)]
-    if not horizons:
+    notes.append(_description(target, duration, status, values))
+    if training and not horizons:
+        horizons = (_round_horizon(outcome),)
         notes.append(
-            f"Risks are for a horizon of {horizon_text(chosen[0])} in the unit of {duration!r}, a round time "
-            "that the follow-up supports. Choose others with --horizon."
+            f"Risks are for a horizon of {outcome.spec.when(horizons[0])}, a round time that the follow-up "
+            "supports. Choose others with --horizon."
         )
-    notes += [note for horizon in chosen if (note := check_horizon(outcome.y, horizon, duration))]
-    return samples, TimeToEvent.of(status, time, chosen, values=values, duration=duration), notes
+    notes += [note for horizon in horizons if (note := check_horizon(outcome, horizon))]
+    return samples, replace(outcome, spec=replace(outcome.spec, horizons=horizons)), notes
 
 
-def check_horizon(y: Array, horizon: float, duration: str) -> str:
+def check_horizon(outcome: Outcome, horizon: float) -> str:
     """Refuse a horizon that these rows say nothing of, and return a note if they say little."""
+    y, spec = outcome.y, outcome.spec
     text, followed = horizon_text(horizon), int((y["time"] >= horizon).sum())
     advice = (
-        f"--horizon is in the unit of column {duration!r}, where the follow-up supports about "
-        f"{horizon_text(_round_horizon(y, duration))}."
+        f"--horizon is in {spec.unit or f'the unit of column {spec.duration!r}'}, and the follow-up supports "
+        f"about {horizon_text(_round_horizon(outcome))}."
     )
     if not followed:
         raise InputError(f"A horizon of {text} is past the end of all follow-up. {advice}")
@@ -122,8 +133,9 @@ def check_horizon(y: Array, horizon: float, duration: str) -> str:
     return ""
 
 
-def _round_horizon(y: Array, duration: str) -> float:
+def _round_horizon(outcome: Outcome) -> float:
     """The latest round time within the median follow-up, with events to come and people to have them."""
+    y, duration = outcome.y, outcome.spec.duration
     follow_up, events = FollowUp(y), np.sort(y["time"][y["event"] == EVENT])
     latest = min(
         follow_up.times[follow_up.observed_until(follow_up.times) >= 0.5][-1],
@@ -135,27 +147,30 @@ def _round_horizon(y: Array, duration: str) -> float:
         raise InputError(f"Column {duration!r} is 0 for every sample. --duration is the length of follow-up.")
     latest = max(latest, earliest)
     decade = 10 ** np.floor(np.log10(latest))
-    calendar = [times for unit, times in _ROUND_IN.items() if re.search(unit, duration.lower())]
-    for times in (*calendar[:1], np.array([1, 2, 3, 5]) * decade, np.arange(10, 100) * decade / 10):
+    calendar = _ROUND_IN.get(outcome.spec.unit, ())
+    for times in (calendar, np.array([1, 2, 3, 5]) * decade, np.arange(10, 100) * decade / 10):
         if fitting := [time for time in times if max(earliest, latest / 3) <= time <= latest]:
             return float(horizon_text(fitting[-1]))
     return float(horizon_text(min(np.ceil(10 * latest / decade) * decade / 10, y["time"].max())))
 
 
-def _durations(sheet: Sheet, name: str) -> Array:
-    where, cells = f"Column {name!r} of {sheet.name}", sheet.cells[name]
-    time, unread = to_numbers(cells, sheet.decimal, where)
-    if unread.any():
+def _durations(sheet: Sheet, name: str) -> Numbers:
+    where = f"Column {name!r} of {sheet.name}"
+    if (found := numbers_of(sheet, name)) is None:
         raise InputError(
-            f"{where} holds {listed(cells[unread].unique(), 3)}, but --duration needs the length of "
-            "follow-up as a number. For dates, add a column of the days between the start and the end."
+            f"{where} holds {listed(sheet.text(name).dropna().unique(), 3) or 'nothing'}, but --duration "
+            "needs the length of follow-up as a number. For dates, add a column of the days from start to "
+            "end."
         )
+    time = found.values
     if (negative := time < 0).any():
         raise InputError(
             f"{where} has {counted(int(negative.sum()), 'negative duration')}, such as "
             f"{time[negative][0]:g}. Correct them, or name the value with --missing if it means unknown."
         )
-    return time
+    stated = [unit for unit in _UNITS if found.unit and conversion(found.unit, unit) == (1, 0)]
+    named = [unit for unit in _UNITS if name_matches(name, f"{unit}?")]
+    return found._replace(unit=next(iter(stated), found.unit) or next(iter(named), ""))
 
 
 def _visit_statuses(sheet: Sheet) -> Array:

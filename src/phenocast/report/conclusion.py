@@ -32,11 +32,14 @@ def verdict(content: ReportContent) -> Verdict:
         return Verdict("none", f"These data cannot show how well the model {words.does}.", (detail,))
 
     if score.low <= (chance := view.scoring.chance):
+        if reason := view.ranks_only():
+            headline = f"The model ranks the samples, but there is no evidence that it can {words.can}."
+            return Verdict("qualified", headline, (_score(content), reason))
         reading = (
             f"Chance is {chance:.2f}, so this could be luck, though a true {view.scoring.name} of up to "
             f"{score.high:.2f} is not ruled out."
             if score.high >= chance
-            else "That is below chance. Check that the outcome is not reversed or confounded with the folds."
+            else f"That is below chance. {view.below_chance}"
         )
         advice = (
             "Do not use the model, or read meaning into its top features. More subjects would help; trying "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.arrays import Array
-from phenocast._util.wording import number_text
+from phenocast._util.wording import counted, number_text
 from phenocast.data.columns import FEWEST_TO_NAME
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
@@ -18,6 +18,7 @@ from phenocast.stats.scored import Scored
 from phenocast.stats.scoring.continuous import COVERAGE, modelled_scale
 
 _SCALES = {1.0: "", 0.5: "square root", 0.0: "logarithm"}
+_SURELY_RANKS = 0.15  # well above chance, since this is a second look at the same predictions
 _LARGE_BIAS = 0.2  # in standard deviations of the outcome
 
 
@@ -25,6 +26,7 @@ class ContinuousView(View):
     headline = ("mae", "spearman", "coverage")
     by_group = ("mae", "bias", "coverage")
     grades = (0.75, 0.5, 0.25)
+    below_chance = "Predicting the mean for everyone would do better."
     averaging = "pooled over each repeat's test folds"
 
     def exhibits(self) -> list[Exhibit]:
@@ -48,6 +50,23 @@ class ContinuousView(View):
         )
         return [Finding("miscalibrated", message)] if faults else []
 
+    def ranks_only(self) -> str:
+        if not (spearman := self.winner.metrics["spearman"]).low > _SURELY_RANKS:
+            return ""
+        squares = np.sort((self.cohort.y - self.cohort.y.mean()) ** 2)[::-1]
+        n_extreme = -(-len(squares) // 50)
+        reason = "Use the predictions to order samples, and not as values."
+        if (share := squares[:n_extreme].sum() / squares.sum()) > 0.4:
+            reason = (
+                f"{share:.0%} of the outcome's variance lies in its "
+                f"{counted(n_extreme, 'most extreme value')}, and R² hangs on that. Check for slips of the "
+                "pen; if ratios matter, predict the logarithm."
+            )
+        return f"The predictions rank the samples, with a Spearman correlation of {spearman.text()}. {reason}"
+
+    def skipped_folds(self) -> int:
+        return 0
+
     def parts(self) -> dict[str, Array]:
         upper = self.cohort.observed.contrast()[1].y == 1
         return {"Lower half": ~upper, "Upper half": upper}
@@ -57,7 +76,8 @@ class ContinuousView(View):
 
     def words(self) -> Words:
         metrics, y, target = self.winner.metrics, self.cohort.y, self.cohort.roles.target or "the outcome"
-        error, without = (number_text(metrics[name].estimate) for name in ("mae", "mae_of_mean"))
+        unit = f" {self.scoring.spec.unit}".rstrip()
+        error, without = (number_text(metrics[name].estimate) + unit for name in ("mae", "mae_of_mean"))
         output = (
             "Predictions were calibrated by a line through subject-held-out scores, whose errors gave each "
             "sample a 90% interval (split conformal prediction)."
@@ -81,7 +101,7 @@ class ContinuousView(View):
     def _observed_against_predicted(self) -> list[Exhibit]:
         x, y = "Predicted", "Observed"
         rows = []
-        for part in _by_prediction(self.winner.scored, 15, 3 * FEWEST_TO_NAME):
+        for part in _by_prediction(self.winner.scored, 12, 20):
             predicted, low, high = part.predicted.mean(axis=0)
             mean, spread = part.y.mean(), np.quantile(part.y, [0.25, 0.75])
             rows.append(
@@ -124,11 +144,11 @@ class ContinuousView(View):
 
     def _coverage(self) -> list[Exhibit]:
         rows = []
-        for number, part in enumerate(_by_prediction(self.winner.scored, 5, 30), 1):
+        for number, part in enumerate(_by_prediction(self.winner.scored, 5, 50), 1):
             predicted, low, high = part.predicted.T
             inside = influence.mean((low <= part.y) & (part.y <= high))
             limits = share_limits(inside.value, inside.error(part.subject), 1.96, *part.size())
-            label = f"{number}: around {number_text(predicted.mean())}"
+            label = f"Group {number}, around {number_text(predicted.mean())}"
             rows.append({"Prediction": label, **columns("Share inside", Interval(inside.value, *limits))})
         if len(rows) < 2:
             return []
@@ -139,8 +159,8 @@ class ContinuousView(View):
         return [interval_figure("coverage", "Do the intervals hold?", caption, pd.DataFrame(rows), COVERAGE)]
 
 
-def _by_prediction(scored: Scored, most: int, subjects_each: int) -> list[Scored]:
-    n_groups = int(np.clip(scored.size()[1] // subjects_each, 2, most))
+def _by_prediction(scored: Scored, most: int, samples_each: int) -> list[Scored]:
+    n_groups = int(np.clip(scored.size()[0] // samples_each, 3, most))
     predicted = scored.predicted[:, 0]
     group = np.searchsorted(np.quantile(predicted, np.arange(1, n_groups) / n_groups), predicted)
     parts = (scored.where(group == code) for code in np.unique(group))

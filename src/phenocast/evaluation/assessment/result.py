@@ -83,7 +83,7 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
         *strata.by_stratum(view, seed),
         *cohort_tables.describe(cohort, view.parts()),
     ]
-    skipped = sum(not cohort.observed.take(fold.test).varies() for fold in evaluation.folds)
+    skipped = view.skipped_folds()
     summary = {
         "cohort": {
             "samples": len(cohort),

@@ -36,15 +36,7 @@ class SurvivalView(View):
 
     @property
     def _by(self) -> str:
-        return f"by {self._when(self.scoring.spec.horizons[0])}"
-
-    def _when(self, horizon: float) -> str:
-        spec = self.scoring.spec
-        return (
-            f"day {horizon_text(horizon)}"
-            if spec.is_window
-            else f"{spec.duration or 'time'} {horizon_text(horizon)}"
-        )
+        return f"by {self.scoring.spec.when(self.scoring.spec.horizons[0])}"
 
     def exhibits(self) -> list[Exhibit]:
         note = (
@@ -123,10 +115,10 @@ class SurvivalView(View):
         weighted = "Metrics at a horizon used inverse probability of censoring weights, by Kaplan-Meier on"
         return Words(
             f"{counted(counts['events'], 'event')}{rival}, {counts['censored']:,} censored",
-            "ranks who has the event sooner",
-            "rank who has the event sooner",
+            "predicts who has the event first",
+            "predict who has the event first",
             "C-index",
-            f"{self._by.capitalize()[:2]}{self._by[2:]} it expects the event in {expected:.1f} of every 100 "
+            f"{self._by.capitalize()} it expects the event in {expected:.1f} of every 100 "
             f"samples; allowing for censoring, {observed:.1f} had it.",
             f"{event} is the event, at the time in {spec.duration}"
             + f"; {competing} rules it out" * bool(competing)
@@ -150,7 +142,10 @@ class SurvivalView(View):
     def _by_risk_group(self) -> list[Exhibit]:
         scored, spec = self.winner.scored.first_repeat(), self.scoring.spec
         competing = bool((scored.y["event"] == COMPETING).any())
-        x, y = f"Time ({spec.duration})", "Cumulative incidence" if competing else "Share free of the event"
+        x, y = (
+            f"Time ({spec.unit})" if spec.unit else "Time",
+            "Cumulative incidence" if competing else "Share free of the event",
+        )
         probability, ticks = scored.predicted[:, 1], _ticks(scored.y["time"])
         times = np.linspace(0, ticks[-1], _POINTS_PER_TICK * (len(ticks) - 1) + 1)
         group = np.searchsorted(np.quantile(probability, [1 / 3, 2 / 3]), probability)

@@ -39,6 +39,7 @@ class View:
     headline: ClassVar[tuple[str, ...]]  # the metrics that stand beside the primary one
     by_group: ClassVar[tuple[str, ...]]  # and those that are given for each subgroup
     grades: ClassVar[tuple[float, float, float]] = (0.9, 0.8, 0.7)  # very well, well, moderately well
+    below_chance: ClassVar[str] = "Check that the outcome is not reversed or confounded with the folds."
     averaging: ClassVar[str] = "the mean over test folds"  # of the primary metric
 
     @property
@@ -76,6 +77,13 @@ class View:
     def faults(self) -> list[Finding]:
         """Of calibration, in a model that has a signal: only those both certain and large."""
         raise NotImplementedError
+
+    def ranks_only(self) -> str:
+        """Why the primary metric finds no signal in a model that surely ranks; empty if that is not so."""
+        return ""
+
+    def skipped_folds(self) -> int:
+        return sum(not self.cohort.observed.take(fold.test).varies() for fold in self.evaluation.folds)
 
     def parts(self) -> dict[str, Array]:
         """The sets of rows that the table of characteristics sets side by side."""

@@ -107,7 +107,7 @@ def _r2(scored: Scored) -> Estimate:
 
 def modelled_scale(y: Array) -> tuple[float, float]:
     """The power and shift that a model works on: for a long upper tail, the root or the logarithm."""
-    if y.min() < 0 or not _skewness(y) > _SKEWED:
+    if y.min() < 0 or not np.ptp(y) or not _skewness(y) > _SKEWED:
         return 1.0, 0.0
     # The shift keeps zeros, and values near zero, from making a long lower tail. One digit points to no one.
     shift = float(f"{np.quantile(y[y > 0], 0.05):.0e}")
@@ -143,7 +143,9 @@ def fit_quantity(scores: Array, y: Array, groups: Array | None, as_fitted: bool 
     center, spread, level = float(scores.mean()), float(scores.std()) or 1.0, float(target.mean())
     center = level if as_fitted else center
     ceiling = (
-        None if power == 1 else level + float(np.ceil((target.max() - level) / target.std()) * target.std())
+        None
+        if power == 1
+        else level + float(np.ceil((target.max() - level) / (target.std() or 1)) * target.std())
     )
     form = Quantity(power, shift, center, spread, level, slope, ceiling, 1.0, np.zeros(2), 0.0)
 
