@@ -38,6 +38,7 @@ from phenocast._util.errors import InputError
 from phenocast._util.parameters import check_parameters
 from phenocast._util.rows import RowData, taken_by
 from phenocast.forms.base import Form
+from phenocast.stats.losses import Loss
 
 
 class Estimator(BaseEstimator):
@@ -100,6 +101,14 @@ class Step(TransformerMixin, Exportable):
     def _training_matrix(self, X: Matrix) -> Matrix:
         return self._validated(X)
 
+    def _training_outcome(self, X: Matrix, y: Array) -> tuple[Matrix, Array]:
+        """For a step that takes any kind. Floats are continuous, and other plain values classes."""
+        if y is not None and (y := np.asarray(y)).dtype.names:
+            check_consistent_length(X := self._validated(X), y := event_times(y))
+            return X, y
+        X, y = self._validated(X, y)
+        return X, y.astype(np.float64) if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
+
     def _training_classes(self, X: Matrix, y: Array) -> tuple[Matrix, Array]:
         X, y = self._validated(X, y)
         return X, np.unique(y, return_inverse=True)[1]
@@ -149,6 +158,9 @@ class Learner(Exportable):
         check_consistent_length(X := self._validated(X), y := event_times(y))
         return X, y
 
+    def _loss(self, y: Array, weights: Array | None = None) -> Loss:
+        return Loss.of(y, weights)
+
     @available_if(is_classifier)
     def predict_proba(self, X: Matrix) -> Array:
         return per_class(self._apply(X))
@@ -159,6 +171,17 @@ class Learner(Exportable):
             return self._apply(X)[:, 0]
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> float:
+        """Accuracy, R², or Harrell's C, in which a pair weighs as the row with the earlier event does."""
+        from phenocast.stats.concordance import concordance
+
+        if kind := get_tags(self).estimator_type:
+            return (ClassifierMixin if kind == "classifier" else RegressorMixin).score(
+                self, X, y, sample_weight
+            )
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        return float(concordance(event_times(y), self.predict(X), weights).value)
 
 
 class Classifier(ClassifierMixin, Learner):
@@ -184,10 +207,6 @@ class Wrapper(Learner):
         tags.estimator_type = inner.estimator_type
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         return tags
-
-    def score(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> float:
-        """As the model inside is scored: accuracy, or R² for a regressor."""
-        return type(self._wrapped()).score(self, X, y, sample_weight)
 
 
 class Resampled(NamedTuple):

@@ -14,7 +14,6 @@ from phenocast.forms.compose import Sum, chain
 from phenocast.models.stages import Stage, best_stages
 from phenocast.pipeline import exported, fit_steps
 from phenocast.stats import splits
-from phenocast.stats.losses import Loss
 
 
 @parameters
@@ -45,7 +44,7 @@ class FoldAverage(Wrapper):
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
         folds = splits.inner_folds(y, groups, self.n_folds, self.random_state)[: self.n_fitted]
-        loss, everyone = Loss.of(y), np.arange(len(y))
+        loss, everyone = self.model._loss(y), np.arange(len(y))
         used = folds or [splits.Split(everyone, everyone[:0])]
         fronts, paths = zip(*(self._path(X, y, groups, split) for split in used), strict=True)
         if folds:

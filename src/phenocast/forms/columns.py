@@ -88,3 +88,24 @@ class Indicators(Form):
 
     def sources(self, n_inputs: int) -> sparse.csr_array:
         return copied_from(self.columns, n_inputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Products(Form):
+    """The columns, then `weights` times columns `first` times columns `second`.
+
+    Each factor gets half of a product's credit, which for centred columns is its Shapley value.
+    """
+
+    kind = "products"
+    first: Array
+    second: Array
+    weights: Array
+
+    def apply(self, X: Matrix) -> Array:
+        X = dense(X)
+        return np.hstack([X, self.weights * X[:, self.first] * X[:, self.second]])
+
+    def sources(self, n_inputs: int) -> sparse.csr_array:
+        halves = (copied_from(self.first, n_inputs) + copied_from(self.second, n_inputs)) / 2
+        return sparse.vstack([sparse.eye_array(n_inputs), halves], format="csr")

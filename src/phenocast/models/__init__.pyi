@@ -15,6 +15,8 @@ from .neighbours import NeighboursClassifier as NeighboursClassifier
 from .network import NetworkClassifier as NetworkClassifier
 from .profile_ridge import ProfileRidge as ProfileRidge
 from .short_linear import ShortLinearClassifier as ShortLinearClassifier
+from .short_linear import ShortLinearCox as ShortLinearCox
+from .short_linear import ShortLinearRegressor as ShortLinearRegressor
 from .splines import SplineClassifier as SplineClassifier
 from .splines import SplineCox as SplineCox
 from .splines import SplineRegressor as SplineRegressor

@@ -10,11 +10,12 @@ from sklearn.base import clone, is_classifier
 from phenocast._util.arrays import Array, Matrix, dense, per_class
 from phenocast._util.errors import InputError
 from phenocast._util.parameters import Count, NonNegative, Positive, PositiveShare, parameters
-from phenocast.base import Classifier, Learner, Regressor, SurvivalEstimator
+from phenocast.base import Classifier, Learner, Regressor
 from phenocast.forms.compose import chain
 from phenocast.forms.trees import Trees
 from phenocast.models.boosted_libraries import LIBRARIES, PATIENCE, Library, Settings
 from phenocast.models.inputs import row_weights
+from phenocast.models.kinds import CoxModel
 from phenocast.models.stages import Stage, best_stages
 from phenocast.stats import splits
 
@@ -85,7 +86,7 @@ class _Boosted(Learner):
     def _binned(self, X: Matrix, y: Array, weight: Array | None, X_held: Matrix, y_held: Array) -> Library:
         if is_classifier(self) and not y.any():
             raise InputError("Boosting needs at least two classes, but the training rows hold one class.")
-        return LIBRARIES[self.library](dense(X), y, weight, dense(X_held), y_held)
+        return LIBRARIES[self.library](dense(X), y, weight, self._loss(y, weight), dense(X_held), y_held)
 
     def _settings(self) -> Settings:
         shaping = {name: getattr(self, name) for name in Settings._fields if name != "seed"}
@@ -130,11 +131,13 @@ class BoostedRegressor(Regressor, _Boosted):
 
 
 @parameters
-class BoostedCox(SurvivalEstimator, _Boosted):
+class BoostedCox(CoxModel, _Boosted):
     """`BoostedClassifier` for a time to event, by Cox's partial likelihood. scikit-learn has no such loss.
 
     Parameters
     ----------
+    early
+        As in `LinearCox`.
     library, n_estimators, learning_rate, max_depth, max_leaves, min_samples_leaf, reg_lambda
         As in `BoostedClassifier`.
     subsample, max_features, extra_trees, early_stopping

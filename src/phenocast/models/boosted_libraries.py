@@ -46,9 +46,11 @@ class Library:
     then departures from its constant, in its units, which single precision can hold.
     """
 
-    def __init__(self, X: Array, y: Array, weight: Array | None, X_held: Array, y_held: Array) -> None:
+    def __init__(
+        self, X: Array, y: Array, weight: Array | None, loss: Loss, X_held: Array, y_held: Array
+    ) -> None:
         self.y, self.weight, self.y_held = y, weight, y_held
-        self.loss = Loss.of(y, weight)
+        self.loss = loss
         self.is_native = isinstance(self.loss, LogLoss)
         self.prior = self.loss.constant()
         self.n_outputs = len(self.prior)

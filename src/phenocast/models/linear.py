@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.parameters import Folds, NonNegative, parameters
-from phenocast.base import Classifier, Learner, Regressor, SurvivalEstimator
+from phenocast.base import Classifier, Learner, Regressor
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear
 from phenocast.models.inputs import row_weights
+from phenocast.models.kinds import CoxModel
 from phenocast.stats import splits
 from phenocast.stats.losses import LogLoss, Loss
 from phenocast.stats.newton import Newton, Penalty, RidgePath
 
 _PATH_LENGTH = 25
+_DOUBT = 0.5  # in log-likelihood, with each subject counted once
 _PATIENCE = 4  # penalties in a row that fail to improve before the path is cut short
 
 
@@ -59,11 +62,11 @@ class _Penalised(Learner):
         return self
 
     def settled(self) -> Self:
-        return type(self)(self.penalty, self.strength_)
+        return clone(self).set_params(strength=self.strength_)
 
     def _losses(self, y: Array, weights: Array) -> list[Loss]:
         """One for each output."""
-        return [Loss.of(y, weights)]
+        return [self._loss(y, weights)]
 
     def _path_solver(self, X: Array, loss: Loss) -> Newton:
         return RidgePath(X, loss) if self.penalty == "l2" else Newton(X, loss, "l1")
@@ -83,19 +86,25 @@ class _Penalised(Learner):
         solvers = [[self._path_solver(X[train], loss.take(train)) for loss in losses] for train, _ in folds]
         tested = np.concatenate([np.empty(0, int), *(test for _, test in folds)])
         losses = [loss.take(tested) for loss in losses]
-        best, least, held_out = 0, np.inf, np.empty(0)
-        for position, strength in enumerate(strengths):
+        values, held_out = [], []
+        for strength in strengths:
             scores = np.full((len(y), len(losses)), np.nan)
             for by_output, (_, test) in zip(solvers, folds, strict=True):
                 for output, solver in enumerate(by_output):
                     solver.advance(strength)
                     scores[test, output] = X[test] @ solver.slopes + solver.intercept
-            loss = sum(each.value(scores[tested, i, None]) for i, each in enumerate(losses))
-            if loss < least:
-                best, least, held_out = position, loss, losses[0].link.apply(scores)
-            elif position - best >= _PATIENCE and self._is_hopeless(loss, least, losses[0]):
+            values.append(sum(each.value(scores[tested, i, None]) for i, each in enumerate(losses)))
+            held_out.append(losses[0].link.apply(scores))
+            waited = len(values) - 1 - np.argmin(values)
+            if waited >= _PATIENCE and self._is_hopeless(values[-1], min(values), losses[0]):
                 break
-        return best, held_out
+        subjects = len(y) if groups is None else len(np.unique(groups))
+        best = self._choice(np.array(values) * subjects / (losses[0].weights.sum() or 1))
+        return best, held_out[best]
+
+    def _choice(self, values: Array) -> int:
+        """The heaviest penalty that is about as likely as the best, which in a small cohort is luck."""
+        return int(np.argmax(values <= values.min() + _DOUBT))
 
     def _is_hopeless(self, value: float, least: float, loss: Loss) -> bool:
         return value > least + 0.01 * loss.information() * loss.weights.sum()
@@ -125,6 +134,9 @@ class LogisticClassifier(Classifier, _Penalised):
     def _path_solver(self, X: Array, loss: Loss) -> Newton:
         return Newton(X, loss, self.penalty)
 
+    def _choice(self, values: Array) -> int:
+        return int(values.argmin())
+
     def _is_hopeless(self, value: float, least: float, loss: Loss) -> bool:
         return value > 1.02 * least
 
@@ -141,7 +153,7 @@ class LinearRegressor(Regressor, _Penalised):
 
 
 @parameters
-class LinearCox(SurvivalEstimator, _Penalised):
+class LinearCox(CoxModel, _Penalised):
     """Cox's proportional hazards with Efron's rule for ties, penalised. Scale the features first.
 
     `predict` gives the log hazard ratio against the mean training row. A competing event censors.
@@ -150,4 +162,6 @@ class LinearCox(SurvivalEstimator, _Penalised):
     ----------
     penalty, strength, n_folds
         As in `LogisticClassifier`. With a strength of 0, `coef_` is that of R's `coxph`.
+    early
+        Weigh each event by the number still at risk, as Harrell's C does.
     """

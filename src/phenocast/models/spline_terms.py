@@ -40,7 +40,7 @@ def term(x: Array, is_category: bool) -> Term:
         positions = np.searchsorted(knots, x)[:, None]  # NaN sorts last
         weights = np.ones(positions.shape)
     else:
-        knots = _knots(observed)
+        knots = knots_of(observed)
         place = np.where(missing, len(knots), np.interp(x, knots, np.arange(len(knots))))
         below = place.astype(np.int32)
         positions = np.column_stack([below, np.minimum(below + 1, len(knots))])
@@ -64,7 +64,7 @@ def term(x: Array, is_category: bool) -> Term:
     return Term(knots, is_category, positions, weights, shares, shapes - shapes[commonest], variances)
 
 
-def _knots(observed: Array) -> Array:
+def knots_of(observed: Array) -> Array:
     """Every distinct value if there are few, else quantiles that reach into the tails but not their ends."""
     distinct = np.unique(observed)
     if len(distinct) <= _N_KNOTS:

@@ -9,11 +9,12 @@ from scipy import optimize, sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.parameters import Natural, Positive, parameters
-from phenocast.base import Classifier, Learner, Regressor, SurvivalEstimator
+from phenocast.base import Classifier, Learner, Regressor
 from phenocast.data.outcome import strata
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.curves import Curve, Curves
 from phenocast.forms.linear import Linear
+from phenocast.models.kinds import CoxModel
 from phenocast.models.spline_terms import term
 from phenocast.models.stages import Stage
 from phenocast.stats.losses import Loss
@@ -30,18 +31,23 @@ class _Splines(Learner):
 
     def fit(self, X: Matrix, y: Array) -> Self:
         X, y = self._training_data(X, y)
-        solver = _Solver(dense(X), y, self.categorical)
+        solver = self._solver(X, y)
         solver.advance(self.strength)
         self.form_ = chain(solver.form(), solver.loss.link)
         return self
 
     def stages(self, X: Matrix, y: Array, X_held: Matrix, y_held: Array) -> Iterator[Stage]:
         """The model under ever lighter penalties, with its scores for the held-out rows."""
-        solver = _Solver(dense(X), y, self.categorical)
+        solver = self._solver(X, y)
         for strength in _STRENGTHS:
             solver.advance(strength)
             form = solver.form()
             yield Stage(strength, form.apply(X_held), partial(chain, form))
+
+    def _solver(self, X: Matrix, y: Array) -> _Solver:
+        if len(y) > _MOST_ROWS:
+            X, y = _thinned(X, y)
+        return _Solver(dense(X), self._loss(y), self.categorical)
 
 
 @parameters
@@ -72,11 +78,13 @@ class SplineRegressor(Regressor, _Splines):
 
 
 @parameters
-class SplineCox(SurvivalEstimator, _Splines):
+class SplineCox(CoxModel, _Splines):
     """`SplineClassifier` for a time to event: the functions add up to a log hazard ratio.
 
     Parameters
     ----------
+    early
+        As in `LinearCox`.
     categorical, strength
         As in `SplineClassifier`.
     """
@@ -85,9 +93,7 @@ class SplineCox(SurvivalEstimator, _Splines):
 class _Solver:
     """Penalised maximum likelihood on one set of rows, each fit starting from the one before."""
 
-    def __init__(self, X: Array, y: Array, categorical: tuple[int, ...]) -> None:
-        if len(y) > _MOST_ROWS:
-            X, y = _thinned(X, y)
+    def __init__(self, X: Array, loss: Loss, categorical: tuple[int, ...]) -> None:
         terms = [term(np.ascontiguousarray(x), column in categorical) for column, x in enumerate(X.T)]
         self.knots = [(each.knots, each.is_category) for each in terms]
         self.starts = np.cumsum([0, *(len(each.shares) for each in terms)], dtype=np.int32)
@@ -98,9 +104,9 @@ class _Solver:
             (
                 np.hstack([each.weights for each in terms]).ravel(),
                 positions.ravel(),
-                np.arange(len(y) + 1) * positions.shape[1],
+                np.arange(len(X) + 1) * positions.shape[1],
             ),
-            shape=(len(y), self.starts[-1]),
+            shape=(len(X), self.starts[-1]),
         )
         self.basis.eliminate_zeros()
         self.shares = np.concatenate([each.shares for each in terms])
@@ -110,7 +116,7 @@ class _Solver:
         ]
         self.shapes = sparse.block_diag(blocks, format="csr")
         self.variances = np.concatenate([each.variances for each in terms])
-        self.loss = Loss.of(y)
+        self.loss = loss
         self.intercept = self.loss.constant() / self.loss.unit
         self.coefficients = np.zeros((len(self.variances), len(self.intercept)))
 
@@ -156,7 +162,7 @@ class _Solver:
         )
 
 
-def _thinned(X: Array, y: Array) -> tuple[Array, Array]:
+def _thinned(X: Matrix, y: Array) -> tuple[Matrix, Array]:
     """Evenly spaced rows of each stratum, so that the strata keep their shares."""
     step = len(y) / _MOST_ROWS
     kinds = strata(y)

@@ -15,6 +15,7 @@ from phenocast.base import SurvivalEstimator
 from phenocast.models.forest import Forest, Size, unlabelled_rows
 from phenocast.models.forest_bins import Binned
 from phenocast.models.forest_memory import Numbers
+from phenocast.stats.concordance import concordance
 from phenocast.stats.losses import CoxLoss
 
 _BLOCK_CELLS = 1 << 22
@@ -76,6 +77,9 @@ class SurvivalForest(SurvivalEstimator, Forest):
 
         place, held_out = np.argsort(order), self._out_of_bag(binned)
         self.held_out_ = None if held_out is None else held_out[place]
+        if held_out is not None:
+            self.oob_prediction_, scored = held_out[place, 0], ~np.isnan(held_out[:, 0])
+            self.oob_score_ = concordance(y[scored], held_out[scored, 0]).value if scored.any() else np.nan
         for drawn in self.in_bag_:
             drawn[:] = np.packbits(np.unpackbits(drawn, bitorder="little")[place], bitorder="little")
         return self

@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from phenocast._util.arrays import Array
+from phenocast.data.outcome import strata
 
 _SMALLEST_BATCH = 8  # subjects; smaller batches say too little about themselves, and are pooled
 
 
 @dataclass(frozen=True)
 class Units:
-    """Each subject's rows of one class in one batch form a unit. Units are sorted by batch."""
+    """Each subject's rows of one class, or stratum, in one batch form a unit. Units are sorted by batch."""
 
     of_row: Array
     sizes: Array
@@ -24,6 +25,8 @@ class Units:
 
     @classmethod
     def of(cls, y: Array, groups: Array | None, batches: Array | None) -> Self:
+        if y.dtype.kind in "fV":
+            y = np.unique(strata(y), return_inverse=True)[1]
         subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         batch = np.zeros(len(y), np.intp) if batches is None else np.unique(batches, return_inverse=True)[1]
         n_subjects = np.bincount(np.unique(batch * len(y) + subject) // len(y))

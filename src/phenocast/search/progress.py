@@ -1,5 +1,7 @@
 """A search's trials as a figure."""
 
+from sklearn.base import is_classifier
+
 from phenocast.data.exhibits import Exhibit
 from phenocast.search.estimator import Search
 
@@ -12,7 +14,7 @@ def search_progress(search: Search) -> Exhibit | None:
     trials, scoring = search.trials_, str(search.scoring)
     if trials.empty:
         return None
-    score = (_RISING | _FALLING).get(scoring, "Inner loss")
+    score = (_RISING | _FALLING).get(scoring, "Inner loss") if is_classifier(search) else "Inner loss"
     table = trials.rename(columns={"trial": "Trial", "loss": "This trial", "best": "Best so far"}).melt(
         ["Trial", *search.space, "pruned"], ["This trial", "Best so far"], "Score of", score
     )

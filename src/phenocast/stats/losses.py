@@ -191,13 +191,18 @@ class CoxLoss(Loss):
     has_intercept = False
 
     @cached_property
+    def _observed(self) -> Array:
+        """What each row's own event counts for."""
+        return self.weights * (self.targets["event"] == 1)
+
+    @cached_property
     def _sets(self) -> _RiskSets:
         time = self.targets["time"]
-        events = np.flatnonzero((self.targets["event"] == 1) & (self.weights > 0))
+        events = np.flatnonzero(self._observed)
         events = events[np.argsort(time[events], kind="stable")]
         times, first, place, ties = np.unique(time[events], True, True, True)
         gone = (np.arange(len(events)) - first[place]) / ties[place]
-        weight = (_sums(place, self.weights[events], len(times)) / ties)[place]
+        weight = (_sums(place, self._observed[events], len(times)) / ties)[place]
         return _RiskSets(times, np.searchsorted(times, time, "right"), events, place, gone, weight)
 
     def _risks(self, scores: Array) -> tuple[Array, Array, Array]:
@@ -208,7 +213,7 @@ class CoxLoss(Loss):
 
     def value(self, scores: Array) -> float:
         sets, (shifted, _, totals) = self._sets, self._risks(scores)
-        return float(sets.weight @ np.log(totals) - self.weights[sets.events] @ shifted[sets.events])
+        return float(sets.weight @ np.log(totals) - self._observed @ shifted)
 
     def expected(self, scores: Array) -> Array:
         """Each row's expected number of events over its follow-up, times its weight."""
@@ -222,7 +227,7 @@ class CoxLoss(Loss):
         return np.r_[0, steps.cumsum()][np.searchsorted(sets.times, times, "right")] * np.exp(-scores.max())
 
     def gradient(self, scores: Array) -> Array:
-        return (self.expected(scores) - self.weights * (self.targets["event"] == 1))[:, None]
+        return (self.expected(scores) - self._observed)[:, None]
 
     def curvature(self, scores: Array) -> Array:
         sets, (_, risks, totals) = self._sets, self._risks(scores)
@@ -246,5 +251,20 @@ class CoxLoss(Loss):
         accrued = np.column_stack([sets.accrued(mean * sets.weight / totals) for mean in means.T])
         pulls = self.gradient(scores) * design - risks[:, None] * accrued
         among_ties = _sums(sets.time, means, len(sets.times)) / np.bincount(sets.time)[:, None]
-        pulls[sets.events] += self.weights[sets.events, None] * among_ties[sets.time]
+        pulls[sets.events] += self._observed[sets.events, None] * among_ties[sets.time]
         return pulls
+
+
+class EarlyCoxLoss(CoxLoss):
+    """Each event weighs as the number still at risk, as it does in Harrell's C.
+
+    Under proportional hazards the scores mean the same. Where an effect fades or reverses, they follow its
+    early part, on which most people's ranking rests.
+    """
+
+    @cached_property
+    def _observed(self) -> Array:
+        place = np.unique(self.targets["time"], return_inverse=True)[1]
+        at_risk = np.cumsum(np.bincount(place, self.weights)[::-1])[::-1][place]
+        events = self.weights * (self.targets["event"] == 1)
+        return events * at_risk * (events.sum() / (events @ at_risk or 1))

@@ -24,6 +24,8 @@ from .reduce import PrincipalComponents as PrincipalComponents
 from .reduce_search import DimensionSearch as DimensionSearch
 from .select import CorrelationFilter as CorrelationFilter
 from .select import RecursiveElimination as RecursiveElimination
+from .smooth import Interactions as Interactions
+from .smooth import NormalScores as NormalScores
 from .sphere import PrincipalGeodesics as PrincipalGeodesics
 from .taxonomy import CladeSums as CladeSums
 from .taxonomy import Taxonomy as Taxonomy

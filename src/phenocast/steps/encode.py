@@ -42,11 +42,9 @@ class OutcomeRates(Step):
         return self
 
     def fit_transform(self, X: Matrix, y: Array, groups: Array | None = None) -> Array:
-        if y is not None and (y := np.asarray(y)).dtype.kind in "fV":
-            X, outcomes = dense(self._training_matrix(X)), Loss.of(y).residuals()
-        else:
-            X, y = self._training_classes(X, y)
-            X, outcomes = dense(X), compact(np.eye(y.max() + 1)[y])
+        X, y = self._training_outcome(X, y)
+        X = dense(X)
+        outcomes = Loss.of(y).residuals() if y.dtype.kind in "fV" else compact(np.eye(y.max() + 1)[y])
         overall = outcomes.mean(axis=0)
         numbers = Take(np.setdiff1d(np.arange(X.shape[1]), np.array(self.categorical, dtype=np.intp)))
         folds = splits.subject_folds(y, groups, 5, self.random_state) if self.categorical else []

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast._util.parameters import Count, Folds, Positive, Share, parameters
@@ -12,7 +12,7 @@ from phenocast._util.rows import RowData
 from phenocast.base import Step
 from phenocast.forms.columns import Take
 from phenocast.models.inputs import standardiser
-from phenocast.search.scoring import log_loss
+from phenocast.search.scoring import log_loss, predicted
 from phenocast.stats import splits
 from phenocast.steps.eliminate import elimination_order, elimination_rounds
 
@@ -61,7 +61,7 @@ class RecursiveElimination(Step):
     Parameters
     ----------
     estimator
-        A classifier with `coef_` or `feature_importances_`.
+        A model with `coef_` or `feature_importances_`.
     n_features, step
         The columns to keep, if not to be cross-validated, and to drop in each round (below 1: a share).
     n_folds
@@ -76,7 +76,7 @@ class RecursiveElimination(Step):
     random_state: int | None = None
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
-        X, y = self._training_classes(X, y)
+        X, y = (self._training_classes if is_classifier(self.estimator) else self._training_outcome)(X, y)
         folds = [] if self.n_features else splits.inner_folds(y, groups, self.n_folds, self.random_state)
         losses = pd.DataFrame([self._losses(X, y, groups, split) for split in folds], dtype=float)
         self.curve_ = pd.DataFrame({"loss": losses.mean(), "standard_error": losses.sem()}).sort_index()
@@ -94,7 +94,7 @@ class RecursiveElimination(Step):
         train, test = split
         held = X[test]
         return {
-            len(columns): log_loss(y[test], fitted.predict_proba(held[:, columns]))
+            len(columns): log_loss(y[test], predicted(fitted, held[:, columns]))
             for columns, fitted in elimination_rounds(
                 self.estimator, X[train], y[train], self.step, 1, RowData(groups).take(train)
             )

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from phenocast.recipes.auto import blocks
-from phenocast.recipes.base import Plan, Recipe
+from phenocast.recipes.base import EVERY_OUTCOME, Plan, Recipe
 
 _DESIGNS = {"composition": "abundance", "measurements": "measurements", "table": "clinical"}
 
@@ -13,7 +13,7 @@ _DESIGNS = {"composition": "abundance", "measurements": "measurements", "table":
 class Auto(Recipe):
     name = "auto"
     summary = "phenocast's own best model for the kind of data."
-    outcomes = ("binary", "multiclass")
+    outcomes = EVERY_OUTCOME
 
     def build(self, plan: Plan) -> Any:
         return blocks.build(plan, self.build) if _is_by_block(plan) else _design(plan).build(plan)
@@ -23,11 +23,19 @@ class Auto(Recipe):
 
 
 def _is_by_block(plan: Plan) -> bool:
-    """Only the design for abundances takes covariates itself."""
+    """Only the design for classes from abundances takes covariates itself."""
     kinds = list(plan.schema.kinds.values())
-    return plan.schema.has_named_blocks or kinds == ["measurements", "table"]
+    return (
+        plan.schema.has_named_blocks
+        or kinds == ["measurements", "table"]
+        or (_is_numeric(plan) and len(kinds) > 1)
+    )
 
 
 def _design(plan: Plan) -> ModuleType:
     kind = next(iter(plan.schema.kinds.values()), "table")
-    return import_module(f"phenocast.recipes.auto.{_DESIGNS[kind]}")
+    return import_module(f"phenocast.recipes.auto.{'numeric' if _is_numeric(plan) else _DESIGNS[kind]}")
+
+
+def _is_numeric(plan: Plan) -> bool:
+    return plan.by_outcome(False, True, True)

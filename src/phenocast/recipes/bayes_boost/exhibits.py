@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
-from phenocast._util.arrays import Array, compact
+from phenocast._util.arrays import Array, Matrix, compact
 from phenocast._util.rows import RowData
 from phenocast.data.exhibits import Exhibit
+from phenocast.data.outcome import strata
 from phenocast.forms.compose import chain
 from phenocast.forms.trees import LEAF, Trees
 from phenocast.pipeline import fit_steps
@@ -17,6 +18,7 @@ from phenocast.recipes.base import Fitted
 from phenocast.stats import splits
 from phenocast.stats.metrics import auroc
 from phenocast.stats.scored import Scored
+from phenocast.stats.scoring import scoring_of
 from phenocast.stats.subsamples import subsample_metrics
 from phenocast.steps.select import CorrelationFilter, RecursiveElimination
 
@@ -91,17 +93,16 @@ def elimination_curve(fitted: Fitted) -> Exhibit | None:
     if step is None or step.curve_.empty:
         return None
     loss, error = step.curve_["loss"], step.curve_["standard_error"].fillna(0)
-    table = pd.DataFrame(
-        {"Features": loss.index, "Log loss": loss, "low": loss - error, "high": loss + error}
-    )
+    name = fitted.plan.by_outcome("Log loss", "Scaled squared error", "Cox loss")
+    table = pd.DataFrame({"Features": loss.index, name: loss, "low": loss - error, "high": loss + error})
     return Exhibit(
         "elimination",
         "Recursive elimination",
-        f"Log loss on inner folds, within one standard error. It is least with {len(step.kept_)} features.",
+        f"{name} on inner folds, within one standard error. It is least with {len(step.kept_)} features.",
         table,
         "line",
         x="Features",
-        y="Log loss",
+        y=name,
         low="low",
         high="high",
         log_x=len(table) < table["Features"].max() / 2,
@@ -110,11 +111,17 @@ def elimination_curve(fitted: Fitted) -> Exhibit | None:
 
 def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
     """Repeat the search by each method and seed on one set of subjects, and score it on another."""
-    X, y, groups, seed = fitted.X, fitted.cohort.y, fitted.cohort.groups, fitted.plan.seed
+    X, groups, seed, scoring = (
+        fitted.X,
+        fitted.cohort.groups,
+        fitted.plan.seed,
+        scoring_of(fitted.plan.outcome),
+    )
+    y, metric = scoring.targets(fitted.cohort.y)[0], scoring.metrics[scoring.primary].title
     part = splits.subject_folds(y, groups, -(-len(y) // _STABILITY_ROWS), seed)[0].test
     X, y, groups = X[part], y[part], groups[part]
-    folds = [split for split in splits.inner_folds(y, groups, 3, seed) if np.ptp(y[split.test])]
-    if not n_seeds or not folds or len(np.unique(y)) < len(fitted.cohort.classes):
+    folds = [split for split in splits.inner_folds(y, groups, 3, seed) if np.ptp(strata(y)[split.test])]
+    if not n_seeds or not folds or len(np.unique(strata(y))) < len(np.unique(strata(fitted.cohort.y))):
         return None
     train, test = folds[0]
     *front, search = fitted.estimator.steps
@@ -123,12 +130,12 @@ def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
     rows = []
     for method in dict.fromkeys(("bayes", "random", "grid", search.method)):
         searches = (clone(search).set_params(method=method, random_state=seed + i) for i in range(n_seeds))
-        predicted = (each.fit(X_train, y_train, groups[train]).predict_proba(X_test) for each in searches)
-        areas = np.array([auroc(y[test], probabilities) for probabilities in predicted])
-        rows.append({"Search": method, "AUROC": areas.mean(), "lowest": areas.min(), "highest": areas.max()})
+        tuned = (each.fit(X_train, y_train, groups[train]) for each in searches)
+        areas = np.array([_primary(model, X_test, y[test]) for model in tuned])
+        rows.append({"Search": method, metric: areas.mean(), "lowest": areas.min(), "highest": areas.max()})
     caption = (
         f"Each method tuned the learner on {len(train):,} samples with {n_seeds} seeds. The mean and "
-        f"range of AUROC on {len(test):,} samples of other subjects: a short range is a stable method. "
+        f"range of {metric} on {len(test):,} samples of other subjects: a short range is a stable method. "
         "A seed changes the inner folds and the settings tried, but a grid always tries the same ones."
     )
     return Exhibit(
@@ -137,15 +144,19 @@ def search_stability(fitted: Fitted, n_seeds: int) -> Exhibit | None:
         caption,
         pd.DataFrame(rows),
         "interval",
-        x="AUROC",
+        x=metric,
         y="Search",
         low="lowest",
         high="highest",
     )
 
 
+def _primary(model: Any, X: Matrix, y: Array) -> float:
+    return auroc(y, model.predict_proba(X)) if is_classifier(model) else model.score(X, y)
+
+
 def metric_stability(fitted: Fitted, n_subsamples: int) -> Exhibit | None:
-    if not (folds := fitted.fold_details):
+    if not (folds := fitted.fold_details) or not is_classifier(fitted.estimator):
         return None
     rows = np.concatenate([details["rows"] for details in folds])
     fold = np.repeat(np.arange(len(folds)), [len(details["rows"]) for details in folds])

@@ -5,14 +5,16 @@ from typing import Any, Literal
 from pydantic import Field
 
 from phenocast._util.arrays import Array, Matrix
+from phenocast._util.errors import InputError
 from phenocast.data.exhibits import Exhibit
-from phenocast.models.boosted import BoostedClassifier
+from phenocast.data.outcome import KIND_NAMES
 from phenocast.pipeline import Pipeline
-from phenocast.recipes.base import Fitted, Plan, Recipe
+from phenocast.recipes.base import EVERY_OUTCOME, Fitted, Plan, Recipe
 from phenocast.recipes.bayes_boost import exhibits as shown
-from phenocast.recipes.bayes_boost.learners import LearnerName, learner
+from phenocast.recipes.bayes_boost.learners import LearnerName, booster_for, learner, learners_for
 from phenocast.search import Method, Search
 from phenocast.search.progress import search_progress
+from phenocast.search.scoring import predicted
 from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.composition import Closure, Log, TaxonFilter
 from phenocast.steps.select import CorrelationFilter, RecursiveElimination
@@ -25,7 +27,7 @@ _WIDE = 10_000
 class BayesBoost(Recipe):
     name = "bayes-boost"
     summary = "Feature selection, then XGBoost or one of six other learners, tuned by Bayesian search."
-    outcomes = ("binary", "multiclass")
+    outcomes = EVERY_OUTCOME
     costly = True
     budgets = {
         "quick": {"trials": 3, "inner_folds": 3, "rounds": 30, "subsamples": 100, "search_seeds": 2},
@@ -66,7 +68,7 @@ class BayesBoost(Recipe):
         if plan.effort == "paper" or (plan.effort == "standard" and len(plan.schema.names) <= _NARROW):
             step = 0.09
         # Held back by large leaves: a ranker that overfits would find weak features harmful, and drop them.
-        ranker = BoostedClassifier(
+        ranker = booster_for(plan)(
             "xgboost",
             rounds,
             learning_rate=min(6 / rounds, 0.4),
@@ -81,8 +83,9 @@ class BayesBoost(Recipe):
     def describe(self, plan: Plan) -> str:
         taxa = "Taxa present in at least 5% of training samples were taken as log proportions. "
         pruning = f"Of features correlated above {self.max_correlation:g}, the first was kept. "
+        loss = plan.by_outcome("log loss", "squared error", "Cox loss")
         elimination = (
-            "Recursive elimination kept the number of features with the least cross-validated log loss. "
+            f"Recursive elimination kept the number of features with the least cross-validated {loss}. "
         )
         search = "Gaussian-process Bayesian" if self.search == "bayes" else self.search
         chosen = learner(self.learner, plan, self.rounds)
@@ -92,10 +95,15 @@ class BayesBoost(Recipe):
             f"{elimination if self.selection in ('both', 'elimination') else ''}"
             f"{'' if chosen.is_trees else 'Features were standardised. '}"
             f"The settings of {chosen.title} were chosen by {search} "
-            f"search over {self.trials} trials, on {self.inner_folds}-fold log loss by subject."
+            f"search over {self.trials} trials, on {self.inner_folds}-fold {loss} by subject."
         )
 
     def check(self, plan: Plan) -> list[str]:
+        if self.learner not in (able := learners_for(plan)):
+            raise InputError(
+                f"The learner {self.learner!r} cannot predict {KIND_NAMES[plan.outcome.kind]}. "
+                f"Set learner to one of {', '.join(able)}."
+            )
         if len(plan.schema.columns) > _WIDE and self.selection in ("both", "correlation"):
             return [
                 f"Correlation pruning compares every pair of the {len(plan.schema.columns):,} columns, so "
@@ -105,7 +113,7 @@ class BayesBoost(Recipe):
 
     def fold_details(self, estimator: Any, X_test: Matrix, y_test: Array) -> dict[str, Array]:
         return {
-            "probabilities": estimator.predict_proba(X_test),
+            "probabilities": predicted(estimator, X_test),
             "kept": shown.inputs_after(estimator, len(estimator.steps_) - 1),
         }
 

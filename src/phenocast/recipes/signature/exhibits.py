@@ -10,6 +10,8 @@ from phenocast.data.schema import Schema
 from phenocast.forms.columns import Fill, Indicators
 from phenocast.forms.compose import Chain, chain
 from phenocast.forms.composition import Rescale
+from phenocast.forms.linear import Link
+from phenocast.forms.outcomes import Incidence, Quantity
 from phenocast.pipeline import Pipeline
 from phenocast.recipes.base import Fitted
 
@@ -64,17 +66,31 @@ def formula(fitted: Fitted) -> Exhibit:
 
 def risk_table(fitted: Fitted) -> Exhibit:
     assert fitted.form is not None
-    steps, n_to_score = chain(fitted.form).steps, len(chain(fitted.estimator.export()).steps) - 1
-    seen = Chain(steps[:n_to_score]).apply(fitted.X)
-    low, high = np.quantile(seen, [0.005, 0.995])
-    scores = np.unique(np.round(np.linspace(low, high, _TABLE_ROWS), 2))
-    probabilities = Chain(steps[n_to_score:]).apply(scores[:, None])[:, 0]
+    score = Chain(tuple(step for step in fitted.estimator.export().steps if not isinstance(step, Link)))
+    low, high = np.quantile(score.apply(fitted.X), [0.005, 0.995])
+    is_number = fitted.plan.outcome.kind == "continuous"
+    digits = 2 - int(np.floor(np.log10(high - low))) if is_number and high > low else 2
+    scores = np.unique(np.round(np.linspace(low, high, _TABLE_ROWS), digits))[:, None]
+    steps = chain(fitted.form).steps
+    if isinstance(last := steps[-1], Quantity):
+        title, meaning = "prediction", "The prediction and its 90% interval"
+        names = ["Prediction", "Low", "High"]
+        values = np.vectorize(lambda value: float(f"{value:.4g}"))(last.apply(scores))
+    elif isinstance(last, Incidence):
+        title, meaning = "risk", "The risk of the event by each horizon"
+        meaning += ", with a typical risk of the competing event" * (len(last.centers) > 1)
+        names = [f"Risk by {horizon:g}" for horizon in fitted.plan.outcome.horizons]
+        both = np.column_stack([scores, np.tile(last.centers[1:], (len(scores), 1))])
+        values = last.apply(both)[:, 1:].round(3)
+    else:
+        title, names = "probability", ["Probability"]
+        meaning = f"The calibrated probability of {fitted.cohort.classes[1]} at this cohort's prevalence"
+        values = Chain(steps[len(score.steps) :]).apply(scores).round(3)
     return Exhibit(
         "signature-risk",
-        "From score to probability",
-        f"The calibrated probability of {fitted.cohort.classes[1]} at this cohort's prevalence, over the "
-        "range of its scores. Interpolate between rows.",
-        pd.DataFrame({"Score": scores, "Probability": probabilities.round(3)}),
+        f"From score to {title}",
+        f"{meaning}, over the range of the cohort's scores. Interpolate between rows.",
+        pd.DataFrame(np.hstack([scores, values]), columns=["Score", *names]),
     )
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from phenocast._util.arrays import Array, Matrix
 from phenocast.data.exhibits import Exhibit
-from phenocast.models.short_linear import ShortLinearClassifier
+from phenocast.models.short_linear import ShortLinearClassifier, ShortLinearCox, ShortLinearRegressor
 from phenocast.pipeline import Pipeline
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.signature import exhibits
@@ -18,6 +18,7 @@ _MOST_CANDIDATES = 3000
 class Signature(Recipe):
     name = "signature"
     summary = "A formula of at most 20 features that can be worked out by hand."
+    outcomes = ("binary", "continuous", "time")
 
     max_features: int = Field(20, ge=1, description="the most terms that the formula may have")
     min_prevalence: float = Field(0.05, ge=0, le=1, description="share of samples that must hold a taxon")
@@ -28,7 +29,8 @@ class Signature(Recipe):
         )
         # Log proportions share a unit, so a small spread means something. Clinical columns do not.
         damping = 0.0 if plan.schema.columns else 0.05
-        return Pipeline([*steps, ShortLinearClassifier(self.max_features, damping, random_state=plan.seed)])
+        linear: Any = plan.by_outcome(ShortLinearClassifier, ShortLinearRegressor, ShortLinearCox)
+        return Pipeline([*steps, linear(self.max_features, damping, random_state=plan.seed)])
 
     def describe(self, plan: Plan) -> str:
         taxa = f"log proportions of taxa present in at least {self.min_prevalence:.0%} of training samples"

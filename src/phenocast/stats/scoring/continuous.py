@@ -20,7 +20,7 @@ from phenocast.stats.scoring.base import Metric, Scoring
 COVERAGE = 0.9
 _SKEWED = 1.0
 # The prior's standard deviation for the calibration slope, around 1, and a floor that keeps the ranking.
-_SLOPE_PRIOR, _LEAST_SLOPE = 0.3, 0.05
+_SLOPE_PRIOR, _LEAST_SLOPE = 0.6, 0.05
 _WIDENING_PRIOR = 50  # in subjects, who all say that errors are of one size
 
 
