@@ -13,7 +13,13 @@ OUTCOMES = {
     "continuous": {"target": "score"},
     "skewed": {"target": "cost"},
     "time": {"target": "died", "duration": "months", "horizon": "12,24"},
-    "competing": {"target": "status", "duration": "months", "positive": "1", "competing": "2", "horizon": "12"},
+    "competing": {
+        "target": "status",
+        "duration": "months",
+        "positive": "1",
+        "competing": "2",
+        "horizon": "12",
+    },
 }
 
 
@@ -28,7 +34,12 @@ def clinic(n=400, seed=0, shift=0.0, slope=1.0):
             "smoker": rng.integers(2, size=n),
         }
     )
-    risk = ((table["age"] - 50) / 22) ** 2 + np.log(table["crp"]) + (table["stage"] == "III") + table["smoker"] / 2
+    risk = (
+        ((table["age"] - 50) / 22) ** 2
+        + np.log(table["crp"])
+        + (table["stage"] == "III")
+        + table["smoker"] / 2
+    )
     risk = (shift + slope * (risk - 2.2)).to_numpy()
     event, rival, censored = rng.exponential([30 / np.exp(0.7 * risk), 50 - table["age"] / 4, np.full(n, 60)])
     table["ill"] = (rng.random(n) < expit(risk)) * 1

@@ -12,9 +12,11 @@ from ._util.errors import InputError as InputError
 from .api.association import Associations as Associations
 from .api.association import associate as associate
 from .api.demo import demo as demo
+from .api.exporting import export as export
 from .api.inspection import inspect as inspect
 from .api.model import Model as Model
 from .api.model import load as load
 from .api.study import Study as Study
 from .api.training import train as train
+from .api.updating import update as update
 from .api.validation import validate as validate

@@ -8,12 +8,16 @@ from sklearn.linear_model import LogisticRegression
 import phenocast
 from phenocast import InputError
 from phenocast.cli import main
+from phenocast.data.outcome import Classes
+from phenocast.forms.compose import chain
+from phenocast.forms.linear import Link
+from phenocast.stats.updating import Site
 from tests.clinic import clinic, trained
 
 
 @pytest.fixture(scope="module")
 def model():
-    return trained("binary", "ridge", clinic(1500)).model
+    return trained("binary", table=clinic(1500)).model
 
 
 def test_a_sicker_site_gets_its_own_mean_risk_and_the_same_calls(model, tmp_path, capsys):
@@ -43,14 +47,21 @@ def test_the_slope_changes_only_with_enough_evidence(model):
     odds = logit(model.predict(site)["probability"].to_numpy())[:, None]
     line = LogisticRegression(alpha=1e-9, tol=1e-10).fit(odds, site["ill"])
     assert updated.saved.updates[0]["method"] == "intercept and slope"
-    assert_allclose(updated.predict(site)["probability"], expit(line.decision_function(odds)), atol=0.002)
+    assert_allclose(
+        updated.predict(site)["probability"], expit(line.decision_function(odds)), atol=0.005
+    )  # a faint prior
     assert phenocast.update(model, site[:24]).saved.updates[0]["method"] == "intercept"
 
 
-def test_the_gain_is_held_out_so_a_site_like_the_first_shows_none(model):
-    gains = [phenocast.update(model, clinic(40, seed=seed)).saved.updates[0]["gain"] for seed in range(1, 9)]
-    assert np.mean([gain["estimate"] for gain in gains]) < 0.002
-    assert sum(gain["low"] > 0 for gain in gains) <= 1
+def test_the_gain_is_held_out_so_a_calibrated_model_only_loses():
+    rng, gains = np.random.default_rng(0), []
+    for _ in range(60):
+        scores = rng.normal(size=(20, 1))
+        outcome = Classes.of((rng.random(20) < expit(scores[:, 0])) * 1)
+        site = Site.of(chain(Link()), outcome.spec, scores, outcome, np.arange(20))
+        gains.append(site.held_out_errors(0)[2])
+    assert np.mean([gain.estimate for gain in gains]) < -0.005
+    assert sum(gain.low > 0 for gain in gains) <= 3
 
 
 @pytest.mark.parametrize(
@@ -62,7 +73,9 @@ def test_the_gain_is_held_out_so_a_site_like_the_first_shows_none(model):
         ("classes", "ridge", "observed_expected", 1),
     ],
 )
-def test_every_outcome_is_better_calibrated_on_new_patients_of_the_site(outcome, recipe, metric, ideal, tmp_path):
+def test_every_outcome_is_better_calibrated_on_new_patients_of_the_site(
+    outcome, recipe, metric, ideal, tmp_path
+):
     model, (first, second) = trained(outcome, recipe).model, (clinic(900, seed, 1.2, 0.6) for seed in (1, 2))
     phenocast.update(model, first, out=tmp_path / "new.phenocast")
     before, after = (

@@ -28,7 +28,9 @@ def worked_out(study, patient, total=None):
             if filled := row.get("If missing"):
                 name, filler = filled.split(" = ")
                 values[name] = float(filler) if pd.isna(values[name]) else values[name]
-            value = eval(row["Term"].replace("^", "**"), FUNCTIONS | {"proportion": lambda x: x / total}, values)
+            value = eval(
+                row["Term"].replace("^", "**"), FUNCTIONS | {"proportion": lambda x: x / total}, values
+            )
         for name in known:
             known[name] += float(row[name]) * value
     known = {name.partition(" in ")[2] or "score": score for name, score in known.items()}
@@ -76,7 +78,14 @@ def test_unshrunk_regression_predicts_as_r_does():
 
     table = DATA[["age", "marker", "time", "event"]].assign(stage=np.array(list("abc"))[DATA["stage"]])
     settings = {"knots": 4, "shrinkage": False}
-    options = {"recipe": "regression", "settings": settings, "folds": 2, "repeats": 1, "effort": "quick", "jobs": 1}
+    options = {
+        "recipe": "regression",
+        "settings": settings,
+        "folds": 2,
+        "repeats": 1,
+        "effort": "quick",
+        "jobs": 1,
+    }
     study = phenocast.train(table, target="event", duration="time", horizon=6, **options)
     assert_allclose(study.model.predict(table[:5])["probability"], REFERENCE["cox"]["risk_by_6"], atol=1e-6)
     effects = next(one.table for one in study.exhibits if one.name == "effects").set_index("Comparison")

@@ -74,7 +74,7 @@ def test_an_empty_or_impossible_entry_gives_no_number(model, page, tmp_path):
     for entry in ("", " ", "-4", "610", "6l", "61 years", "1e999", "NaN", "0x3d", "6.1.1", "1,200"):
         assert "%" not in result(age=entry) and "age" in result(age=entry), entry
     assert "%" not in result(stage="")
-    assert "%" in result() and result(crp="3,5") == result().replace("3.5", "3,5")
+    assert "%" in result() and result(crp="3,5") == result().replace("crp: 3.5", "crp: 3,5")
     assert "outside the usual range: age" in result(age=95)
     assert "who lacked: crp" in result(crp=None)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -82,7 +82,9 @@ def test_an_empty_or_impossible_entry_gives_no_number(model, page, tmp_path):
 
 @needs_chromium
 def test_it_works_by_keyboard_and_the_authors_text_stays_text(model, page, tmp_path):
-    labels = pd.DataFrame({"Column": ["Age"], "Label": [SCRIPT], "Unit": ["years"], "Low": [18], "High": [90]})
+    labels = pd.DataFrame(
+        {"Column": ["Age"], "Label": [SCRIPT], "Unit": ["years"], "Low": [18], "High": [90]}
+    )
     page.open(phenocast.export(model, tmp_path / "page.html", labels=labels, title=SCRIPT, population=SCRIPT))
 
     def press(key, **more):
@@ -94,7 +96,9 @@ def test_it_works_by_keyboard_and_the_authors_text_stays_text(model, page, tmp_p
         for character in typed:
             press(character, text=character, windowsVirtualKeyCode=ord(character))
     risk = model.predict(pd.DataFrame([PATIENT | {"crp": np.nan, "stage": "I"}]))["probability"][0]
-    assert float(page.evaluate("document.querySelector('#answer output').dataset.value")) == pytest.approx(risk, abs=0.001)
+    assert float(page.evaluate("document.querySelector('#answer output').dataset.value")) == pytest.approx(
+        risk, abs=0.001
+    )
     text = page.evaluate("document.body.innerText")
     assert f"{SCRIPT} (years)" in text and "takes 18 to 90" in text and "AUROC" in text
     assert not page.seen("Log.entryAdded", "Runtime.exceptionThrown")
@@ -114,7 +118,9 @@ def test_the_points_add_up_to_the_risk(model, tmp_path):
 
 
 def test_other_models_are_refused_naming_regression(tmp_path):
-    taxa = phenocast.train(**examples.microbiome(), recipe="ridge", effort="quick", folds=2, repeats=1, jobs=1)
+    taxa = phenocast.train(
+        **examples.microbiome(), recipe="ridge", effort="quick", folds=2, repeats=1, jobs=1
+    )
     for study in (trained("binary", "forest"), trained("classes", "ridge"), taxa):
         with pytest.raises(InputError, match="--recipe regression"):
             phenocast.export(study.model, tmp_path / "page.html")
@@ -126,6 +132,7 @@ def test_other_models_are_refused_naming_regression(tmp_path):
     [
         ({"column": ["agee"], "unit": ["y"]}, "Did you mean 'age'"),
         ({"column": ["age"], "units": ["y"]}, "Did you mean 'unit'"),
+        ({"column": ["smoker"], "choices": ["1=no; 2=yes"]}, "Its values are '0', '1'"),
         ({"column": ["age"], "low": ["young"]}, "plain numbers"),
         ({"column": ["age"], "low": [90], "high": [18]}, "from 90 to 18"),
     ],

@@ -16,7 +16,7 @@ from phenocast.io.tables import to_numbers
 from phenocast.report.calculator.page import calculator_page
 from phenocast.report.calculator.tables import Wording
 
-_HEADINGS = ("column", "label", "unit", "low", "high")
+_HEADINGS = ("column", "label", "unit", "low", "high", "choices")
 
 
 def export(
@@ -35,8 +35,8 @@ def export(
     calculator
         The HTML file to write.
     labels
-        A table with the heading `column`, and any of `label`, `unit`, `low` and `high`. The last two bound
-        the values that the page takes.
+        A table with the heading `column`, and any of `label`, `unit`, `low` and `high` (the values that the
+        page takes) and `choices` (as in "0=female; 1=male").
     title, population
         The page's heading, and a sentence on whom the model is for.
     """

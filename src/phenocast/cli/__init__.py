@@ -8,7 +8,7 @@ import sys
 import typer
 
 from phenocast._util.errors import InputError
-from phenocast.cli import associations, demo, models, simulate, studies, visits
+from phenocast.cli import associations, demo, handover, models, simulate, studies, visits
 from phenocast.cli.messages import show_log
 
 app = typer.Typer(
@@ -26,6 +26,8 @@ for command in (
     studies.train,
     models.predict,
     studies.validate,
+    handover.update,
+    handover.export,
     associations.associate,
     models.inspect,
     visits.visits,

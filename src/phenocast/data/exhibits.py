@@ -45,3 +45,4 @@ class Exhibit:
     diagonal: bool = False  # draw y = x for reference
     reference: float | None = None  # draw a line across the value axis here
     y_range: tuple[float, float] | None = None
+    is_whole: bool = False  # a table that is no use in part, so the page shows more of its rows

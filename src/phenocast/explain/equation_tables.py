@@ -52,12 +52,14 @@ def equation_exhibits(form: Form, schema: Schema, outcome: OutcomeSpec) -> list[
             "The equation",
             caption,
             terms.loc[:, (terms != "").any()],
+            is_whole=True,
         ),
         Exhibit(
             "equation-steps",
             "From score to prediction",
             "Work these out in order. They end in what predict gives.",
             pd.DataFrame({"Quantity": list(lines), "Formula": list(lines.values())}),
+            is_whole=True,
         ),
     ]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenocast.stats.intervals import Interval
 
-_MOST_ROWS = 60
+_MOST_ROWS, _MOST_ROWS_OF_WHOLE = 60, 300
 
 
 class Cell(NamedTuple):
@@ -21,9 +21,9 @@ class Cells(NamedTuple):
     omitted: int  # rows that only the CSV file has
 
 
-def cells(table: pd.DataFrame) -> Cells:
+def cells(table: pd.DataFrame, is_whole: bool = False) -> Cells:
     """Columns `X`, `X low` and `X high` share a cell."""
-    shown, names = table.head(_MOST_ROWS), list(table.columns)
+    shown, names = table.head(_MOST_ROWS_OF_WHOLE if is_whole else _MOST_ROWS), list(table.columns)
     with_limits = [name for name in names if f"{name} low" in names and f"{name} high" in names]
     limits = {f"{name} {side}" for name in with_limits for side in ("low", "high")}
     headings, columns = [], []

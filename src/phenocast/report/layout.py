@@ -1,6 +1,7 @@
 """What every page is made of: its templates, its exhibits and its settings."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ def _save(exhibits: dict[str, list[Exhibit]], folder: Path) -> Iterator[tuple[st
         write_table(exhibit.table, folder / f"{stem}.csv")
         if exhibit.kind == "table":
             n_tables += section != "threshold"
-            yield section, Shown(exhibit, stem, n_tables, cells(exhibit.table))
+            yield section, Shown(exhibit, stem, n_tables, cells(exhibit.table, exhibit.is_whole))
         else:
             n_figures += 1
             svg, width = draw(exhibit)
@@ -95,6 +96,11 @@ def _flags_as_code(text: str) -> Markup:
 
 def asset(name: str) -> str:
     return files("phenocast.report").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def script_hash(script: str) -> str:
+    """For a page's content security policy, under which no other script runs."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 @cache

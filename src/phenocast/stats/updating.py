@@ -127,7 +127,10 @@ class Site:
         repeats = _REPEATS if len(self.y) <= _MOST_ROWS_TO_REPEAT else 1
         (truth, weights), after = self.truth(), np.zeros(len(self.y))
         for repeat in range(repeats):
-            for train, test in splits.subject_folds(self.y, self.subject, _FOLDS, seed + repeat):
+            # Not stratified: folds that share one prevalence would flatter an intercept fitted to it.
+            for train, test in splits.subject_folds(
+                np.zeros(len(self.y)), self.subject, _FOLDS, seed + repeat
+            ):
                 part = self.take(train)
                 predicted = part.changed(part.best_change()).apply(self.scores[test])
                 after[test] += self._squared_errors(predicted, truth[test]) / repeats

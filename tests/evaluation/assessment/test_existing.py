@@ -13,9 +13,13 @@ from tests.clinic import PREDICTORS, clinic, trained
 def test_the_gain_is_paired_on_the_rows_that_have_the_score():
     table = clinic(600)[[*PREDICTORS, "ill", "old_test"]]
     table.loc[::5, "old_test"] = np.nan
-    study = trained("binary", table=table.assign(id=[f"p{i}" for i in table.index]), features=None, compare="old_test")
+    study = trained(
+        "binary", table=table.assign(id=[f"p{i}" for i in table.index]), features=None, compare="old_test"
+    )
     found = study.summary["compare"]
-    rows = study.predictions.assign(old=lambda rows: table["old_test"][rows["sample_id"].str[1:].astype(int)].to_numpy())
+    rows = study.predictions.assign(
+        old=lambda rows: table["old_test"][rows["sample_id"].str[1:].astype(int)].to_numpy()
+    )
     folds = [part for _, part in rows.dropna(subset="old").groupby("fold")]
     ours = np.mean([roc_auc_score(part["truth"], part["probability"]) for part in folds])
     theirs = np.mean([roc_auc_score(part["truth"], -part["old"]) for part in folds])  # lower is worse

@@ -69,6 +69,7 @@ class _Effects:
             f"{self.effect}s" if self.is_ratio else self.effect,
             caption,
             table,
+            is_whole=True,
         )
 
     def curves(self) -> list[Exhibit]:
@@ -139,6 +140,7 @@ class _Effects:
                 "Coefficients",
                 caption,
                 kept,
+                is_whole=True,
             )
         ]
 

@@ -10,7 +10,7 @@ from phenocast.explain.equation import equation_of
 from phenocast.io.model_file import SavedModel
 from phenocast.report.calculator.points import points_score, shown_value
 from phenocast.report.calculator.tables import Input, Tables, Wording
-from phenocast.report.templating import asset, script_hash, template
+from phenocast.report.layout import asset, script_hash, template
 from phenocast.stats.intervals import Interval
 from phenocast.stats.scoring import scoring_of
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from phenocast._util.arrays import Array, dense
-from phenocast._util.errors import InputError
+from phenocast._util.errors import InputError, listed
 from phenocast.explain.equation import Equation
 from phenocast.io.matching.scales import plausible_range
 from phenocast.io.model_file import SavedModel
@@ -24,6 +24,7 @@ class Wording:
     unit: str = ""
     low: float | None = None
     high: float | None = None
+    choices: str = ""  # as in "0=female; 1=male"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Input:
     type: Literal["number", "date", "choice"]
     values: Array  # increasing; a number between two is interpolated, and one outside them is refused
     adds: Array  # values x scores
-    choices: tuple[str, ...]
+    choices: dict[str, str]  # as in the data, and as shown
     usual: tuple[float, float]  # the middle 98% of training
     unknown: Array | None  # what a gap adds, if training had gaps
 
@@ -74,6 +75,7 @@ class Input:
             )
             start = np.unique(np.clip(start, least, most))
             (values,), _ = tabulated(lambda grid: adds(grid[:, 0]), [start], _TOLERANCE * unit / 4)
+        usual = _outward(low, high, column.type == "date") if low < high else (low, high)
         return cls(
             column.name,
             said.label or column.name,
@@ -81,8 +83,8 @@ class Input:
             "choice" if choices else "date" if column.type == "date" else "number",
             values,
             adds(values),
-            choices,
-            (float(low), float(high)),
+            _worded(column.name, choices, said.choices),
+            (float(max(usual[0], values[0])), float(min(usual[1], values[-1]))),
             adds(np.array([np.nan]))[0] if profile.missing[position] > 0 else None,
         )
 
@@ -150,6 +152,17 @@ def tabulated(
                     "This model is too steep for a calculator's tables. Narrow its ranges with --labels."
                 )
     return axes, on(axes)
+
+
+def _worded(name: str, choices: tuple[str, ...], said: str) -> dict[str, str]:
+    shown = dict(zip(choices, choices, strict=True))
+    for pair in filter(str.strip, said.split(";")):
+        value, _, text = (part.strip() for part in pair.rpartition("="))
+        if value not in shown or not text:
+            known = f"Its values are {listed(choices)}" if choices else "It is a number, and has none"
+            raise InputError(f"{pair.strip()!r} is no choice of {name!r}. {known}. Write '0=no; 1=yes'.")
+        shown[value] = text
+    return shown
 
 
 def _outward(low: float, high: float, whole: bool) -> tuple[float, float]:

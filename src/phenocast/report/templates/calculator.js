@@ -21,7 +21,7 @@ function read(input, position) {
   if (control.disabled) return { adds: input.unknown, text: "not known", unknown: true };
   const text = control.value.trim();
   if (!text) return { empty: true, problem: control.validity.badInput ? "Enter a whole date." : "" };
-  if (input.type === "choice") return { adds: input.adds[control.selectedIndex - 1], text };
+  if (input.type === "choice") return { adds: input.adds[control.selectedIndex - 1], text: control.selectedOptions[0].text };
 
   let x = control.valueAsNumber / 864e5;
   if (input.type === "number") {
