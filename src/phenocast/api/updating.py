@@ -12,10 +12,10 @@ from phenocast._util.files import outputs
 from phenocast.api.model import Model, Source, load
 from phenocast.api.options import InputOptions
 from phenocast.api.out_file import check_out_file
+from phenocast.api.overlap import inherited_findings, without_training_samples
 from phenocast.api.recoding import recoded
 from phenocast.audit.checks import merge_duplicates
 from phenocast.data.outcome import horizon_text
-from phenocast.io.matching import match
 from phenocast.io.model_file import SavedModel, save_model
 from phenocast.stats.updating import FEWEST_FOR_SLOPE, Change, Site
 
@@ -47,10 +47,10 @@ def update(
         table=table, metadata=metadata, **{**options, "target": options.get("target") or saved.target}
     )
     cohort, duplicates = merge_duplicates(recoded(saved, chosen).cohort)
-    matched = match(saved.schema, saved.profile, cohort)
+    cohort, matched = without_training_samples(saved, cohort)
     for note in cohort.notes:
         log.info(note)
-    for finding in (*duplicates, *matched.findings):
+    for finding in (*inherited_findings(saved), *duplicates, *matched.findings):
         log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)
     site = Site.of(saved.form, saved.outcome, matched.X, cohort.observed, cohort.groups)
     _check(site)

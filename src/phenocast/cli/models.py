@@ -33,7 +33,7 @@ def predict(
     inputs = [path for path in (model, *tables, *blocks, *options.values()) if isinstance(path, Path)]
     beside = out.with_name(f"{out.stem}.matches.csv")
     for path in (out, beside):
-        _check_out(path, [path for path in inputs if path.exists()])
+        _check_out(path, inputs)
     loaded = phenocast.load(model)
     scored, matches = loaded.predict_and_match(tables, explain=explain, prevalence=prevalence, **options)
     is_file = out.is_file() and not out.is_symlink() if out.exists() else True  # /dev/stdout has no neighbour
@@ -47,13 +47,9 @@ def predict(
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:
-    from phenocast.api.run_folder import RunFolder
+    from phenocast.api.out_file import check_out_file
 
-    if out.exists():
-        if out.is_dir() or out.suffix == ".phenocast" or any(map(out.samefile, inputs)):
-            raise InputError(f"--out {out} is a folder, a model or one of the inputs. Name another file.")
-        if out.name in RunFolder(out.parent).own_files():
-            raise InputError(f"--out {out} is part of a finished run. Name another file.")
+    check_out_file(out, inputs)
     if out.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(f"predict writes no workbooks. Use --out {out.with_suffix('.csv')}.")
 

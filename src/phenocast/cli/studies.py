@@ -11,6 +11,7 @@ from phenocast.cli import options as shared
 from phenocast.cli.messages import progress_bar
 from phenocast.cli.options import option, taking
 
+COMPARING = {"compare": option("COLUMN", "An existing score or risk, to judge on the same rows.")}
 TRAINING = {
     "recipe": option("NAME,NAME", "Compared on the same folds. See 'recipes'. [default: auto]"),
     "disease": option("NAME", "Borrow from public gut studies of this disease. See 'atlas list'."),
@@ -29,7 +30,7 @@ TRAINING = {
 }
 
 
-@taking(shared.SAMPLES, shared.STUDIES, shared.COHORT, shared.PREDICTORS, TRAINING)
+@taking(shared.SAMPLES, shared.STUDIES, shared.COHORT, shared.PREDICTORS, COMPARING, TRAINING)
 def train(
     out: shared.OutFolder,
     table: shared.Tables = None,
@@ -45,7 +46,7 @@ def train(
     typer.echo(f"{study}\nReport: {out / 'report.html'}\nModel:  {out / 'model.phenocast'}")
 
 
-@taking(shared.SAMPLES, shared.COHORT, shared.UNUSED_PREDICTORS)
+@taking(shared.SAMPLES, shared.COHORT, shared.UNUSED_PREDICTORS, COMPARING)
 def validate(
     model: shared.ModelFile,
     table: Annotated[Path, Argument(metavar="TABLE", help="A cohort that the model has not seen.")],

@@ -28,6 +28,7 @@ class Roles:
     subject: str | None = None
     batch: str | None = None
     time: str | None = None
+    compare: str | None = None  # an existing score, which is a predictor only if it is named as one
     subgroups: tuple[str, ...] = ()
     folds: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()  # left out of the predictors because they point to a person
@@ -58,6 +59,7 @@ class Cohort:
     outcome: Outcome | None = None
     batches: Array | None = None  # text
     times: Array | None = None  # float64; dates count days from 1970
+    existing: Array | None = None  # float64: the score to compare the model with
     horizon: float = 0.0  # how long after its time a row's outcome is known
     roles: Roles = field(default_factory=Roles)
     notes: tuple[str, ...] = ()  # what was understood and left out, in sentences that hold no ids
@@ -120,4 +122,5 @@ class Cohort:
             outcome=self.outcome and self.outcome.take(rows),
             batches=part(self.batches),
             times=part(self.times),
+            existing=part(self.existing),
         )

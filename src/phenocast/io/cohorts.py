@@ -14,6 +14,7 @@ from phenocast.io.blocks import chosen_blocks, in_block_order, with_blocks
 from phenocast.io.clinical.codes import blanked
 from phenocast.io.clinical.columns import ColumnReader, source_of
 from phenocast.io.commas import resolved
+from phenocast.io.existing_score import existing_score
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.join import one_row_each
 from phenocast.io.metadata import samples_of
@@ -108,6 +109,9 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
 
     sheet, ids = samples.sheet, samples.ids[samples.positions]
     blocks, options = chosen_blocks(samples, options)
+    existing = None
+    if roles.compare and outcome:
+        existing = existing_score(ColumnReader(sheet, options.missing), roles, outcome)
     reader = ColumnReader(sheet, options.missing)
     if schema is None:
         clinical, column_notes, personal = chosen_predictors(reader, samples.candidates, options, roles)
@@ -141,6 +145,7 @@ def cohort_of(samples: Samples, options: Options, schema: Schema | None = None) 
         outcome=outcome,
         batches=batches,
         times=times_of(sheet, roles.time) if roles.time else None,
+        existing=existing,
         horizon=horizon_of(sheet),
         roles=roles,
         notes=tuple(notes),
@@ -157,7 +162,14 @@ def _one_row_each(samples: Samples, roles: Roles, options: Options) -> Samples:
     if (np.diff(samples.positions) > 0).all():
         return samples
     sheet = samples.sheet
-    named = (roles.target, roles.subject, roles.batch, roles.time, *map(sheet.lookup, options.covariates))
+    named = (
+        roles.target,
+        roles.subject,
+        roles.batch,
+        roles.time,
+        roles.compare,
+        *map(sheet.lookup, options.covariates),
+    )
     used = [*filter(None, (*named, roles.duration)), *roles.subgroups, *roles.folds]
     sheet, positions = one_row_each(sheet, samples.positions, samples.ids, used)
     return replace(samples, sheet=sheet, positions=positions)

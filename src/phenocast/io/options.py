@@ -84,6 +84,7 @@ class Options(BaseModel):
     subject: Name = None
     batch: Name = None
     time: Name = None
+    compare: Name = None
     subgroups: Names = ()
     where: Annotated[dict[str, Names], BeforeValidator(_conditions)] = {}
     covariates: Names = ()
@@ -118,5 +119,5 @@ class Options(BaseModel):
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that is named as a description of the samples."""
-        single = (self.target, self.duration, self.id, self.subject, self.batch, self.time)
+        single = (self.target, self.duration, self.id, self.subject, self.batch, self.time, self.compare)
         return (*filter(None, single), *self.subgroups, *self.where, *self.covariates, *self.fold_columns)

@@ -38,7 +38,7 @@ def chosen_predictors(
     if roles.subject:
         subjects = pd.factorize(subjects_of(sheet, roles.subject, subjects.astype(str))[0])[0]
     insisted = {*named, *categorical}
-    wanted = dict.fromkeys([*([] if options.features else candidates), *named])
+    wanted = dict.fromkeys([*(c for c in candidates if c != roles.compare and not options.features), *named])
     columns, notes, unlabelled, personal, empty = {}, list[str](), [], [], []
     for name in (name for name in wanted if name not in excluded and name not in reserved):
         if name not in insisted and (

@@ -55,6 +55,7 @@ def roles_of(sheet: Sheet, options: Options, id: str | None, abundances: Callabl
         subject=subject,
         batch=batch,
         time=column(options.time, "--time"),
+        compare=column(options.compare, "--compare"),
         subgroups=tuple(sheet.find(name, "--subgroups") for name in options.subgroups),
         folds=tuple(sheet.find(name, "--fold-columns") for name in options.fold_columns),
     )

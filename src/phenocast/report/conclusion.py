@@ -50,6 +50,8 @@ def verdict(content: ReportContent) -> Verdict:
 
     grade = _GRADES[sum(round(score.estimate, 2) < floor for floor in view.grades)]
     details = [f"{_score(content)}{_pooled(content)} {words.plainly}"]
+    if compared := content.assessment.summary.get("compare"):
+        details.append(compared["text"])
     warnings = sum(finding.severity == "warning" for finding in findings)
     if warnings:
         details.append(

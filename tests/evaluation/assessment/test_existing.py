@@ -11,7 +11,7 @@ from tests.clinic import PREDICTORS, clinic, trained
 
 
 def test_the_gain_is_paired_on_the_rows_that_have_the_score():
-    table = clinic(600)[[*PREDICTORS, "ill", "old_test"]]
+    table = clinic(1500)[[*PREDICTORS, "ill", "old_test"]]
     table.loc[::5, "old_test"] = np.nan
     study = trained(
         "binary", table=table.assign(id=[f"p{i}" for i in table.index]), features=None, compare="old_test"
@@ -24,7 +24,7 @@ def test_the_gain_is_paired_on_the_rows_that_have_the_score():
     ours = np.mean([roc_auc_score(part["truth"], part["probability"]) for part in folds])
     theirs = np.mean([roc_auc_score(part["truth"], -part["old"]) for part in folds])  # lower is worse
 
-    assert "old_test" not in study.model.saved.schema.names and found["samples"] == 480
+    assert "old_test" not in study.model.saved.schema.names and found["samples"] == 1200
     assert (found["existing"]["estimate"], found["gain"]["estimate"]) == approx((theirs, ours - theirs))
     assert found["gain"]["low"] > 0 and found["added"]["low"] > 0
     assert found["text"] in repr(study)
@@ -75,7 +75,7 @@ def test_the_interval_of_net_benefit_covers_the_truth_with_repeated_subjects():
 
 def test_the_gain_over_the_faecal_test_is_reported(shared_data):
     folder = shared_data / "cohorts" / "baxter"
-    files = folder / "table.tsv.gz", folder / "metadata.tsv.gz"
+    files = folder / "table.tsv.gz", folder / "metadata.tsv"
     options = {"recipe": "ridge", "effort": "quick", "repeats": 1, "jobs": 1}
     found = phenocast.train(*files, target="label", compare="fit_result", **options).summary["compare"]
     assert found["existing"]["estimate"] > 0.85 and found["gain"]["estimate"] < found["added"]["estimate"]

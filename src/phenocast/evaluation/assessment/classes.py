@@ -43,6 +43,7 @@ class TwoClassView(ClassView):
         return [
             *figures.curves(self.performances, classes),
             self.performance_table("Each sample is called at a threshold that was set without it."),
+            self.minor_table(),
             figures.confusion_matrix(scored, classes),
             *tables.operating_points(scored, self.threshold),
             *(tables.recalibration(scored) if self.external else []),
@@ -73,6 +74,8 @@ class TwoClassView(ClassView):
     def words(self) -> Words:
         (control, case), (negative, positive) = class_names(self.cohort), self._members()
         found, cleared = (100 * self.winner.metrics[name].estimate for name in ("sensitivity", "specificity"))
+        source = "calibrated to the training prevalence by Platt scaling of subject-held-out scores"
+        source = "those of the regression itself" if self.as_fitted else source
         return Words(
             self._counted(),
             f"separates {case} from {control}",
@@ -83,14 +86,13 @@ class TwoClassView(ClassView):
             f"{positive} (positive) against {negative}",
             f"Samples were called by the model's own threshold of {self.threshold:.3g}."
             if self.external
-            else "Probabilities were calibrated to the training prevalence by Platt scaling of "
-            "subject-held-out scores, and the threshold was "
+            else f"Probabilities were {source}, and the threshold was "
             f"{describe_rule(self.evaluation.protocol.threshold)}.",
         )
 
 
 class ManyClassView(ClassView):
-    headline = ("accuracy", "f1", "mcc")
+    headline = ("accuracy", "brier", "calibration_slope")
 
     def exhibits(self) -> list[Exhibit]:
         classes, best = self.cohort.classes, next(iter(self.performances))
@@ -98,11 +100,13 @@ class ManyClassView(ClassView):
             "Each sample is called as its likeliest class. Accuracy, MCC, Brier score and log loss take all "
             "classes at once; the others are means over classes (macro averages)."
         )
-        kept = overall.table["Metric"] != "Calibration intercept"  # the classes' errors cancel
+        cancelling = ["Calibration intercept", "Observed over expected"]  # between the classes
+        kept = ~overall.table["Metric"].isin(cancelling)
         by_class = self.metric_table({name: (self.winner, f"/{code}") for code, name in enumerate(classes)})
         return [
             *figures.curves(self.performances, classes),
             replace(overall, table=overall.table[kept]),
+            self.minor_table(),
             Exhibit(
                 "metrics-by-class",
                 "Performance by class",

@@ -82,6 +82,8 @@ class ContinuousView(View):
             "Predictions were calibrated by a line through subject-held-out scores, whose errors gave each "
             "sample a 90% interval (split conformal prediction)."
         )
+        if self.as_fitted:
+            output = "Subject-held-out errors gave each sample a 90% interval (split conformal prediction)."
         if scale := _SCALES[modelled_scale(y)[0]]:
             output = (
                 f"The outcome is skewed, so its {scale} was modelled (each training set chose its own "

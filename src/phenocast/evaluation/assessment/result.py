@@ -12,8 +12,10 @@ from phenocast.evaluation import Evaluation
 from phenocast.evaluation.assessment import cohort_tables, comparisons, strata
 from phenocast.evaluation.assessment.classes import ManyClassView, TwoClassView
 from phenocast.evaluation.assessment.continuous import ContinuousView
+from phenocast.evaluation.assessment.existing import Comparison
 from phenocast.evaluation.assessment.headline import Headline, no_signal, within_batches
 from phenocast.evaluation.assessment.performance import Performance, as_json, scored_folds
+from phenocast.evaluation.assessment.precision import validation_size
 from phenocast.evaluation.assessment.survival import SurvivalView
 from phenocast.evaluation.assessment.view import View
 from phenocast.stats.bootstrap import resamples_for
@@ -53,7 +55,7 @@ class Assessment:
         )
         headline = headline._replace(score=headline.score.shifted(-optimism, scoring.lowest))
         faults = self.view.faults() if self.winner.score.low > scoring.chance else []
-        others = [finding for finding in self.findings if finding.code == "one-class-folds"]
+        others = [finding for finding in self.findings if finding.code in ("one-class-folds", "small-sample")]
         summary = self.summary | {"headline": {**as_json(headline.score), "basis": headline.basis}}
         findings = [*(no_signal(headline, scoring) or faults), *others]
         return replace(self, headline=headline, summary=summary, findings=findings)
@@ -77,8 +79,14 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
     )
 
     view = _VIEWS[scoring.spec.kind](evaluation, {best: winner, **performances}, threshold)
+    compared = cohort.existing is not None and Comparison.of(
+        view, str(cohort.roles.compare), cohort.existing, optimism, seed
+    )
+    size, findings = validation_size(view) if view.external else ([], [])
     exhibits = [
         *view.exhibits(),
+        *size,
+        *(compared.exhibits if compared else []),
         *comparisons.comparisons(view.performances, seed),
         *strata.by_stratum(view, seed),
         *cohort_tables.describe(cohort, view.parts()),
@@ -104,8 +112,8 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
         "best_corrected_interval": as_json(corrected),
         "threshold": threshold if np.isfinite(threshold) else None,
         "recipes": {label: view.summary(one) for label, one in performances.items()},
+        **({"compare": compared.summary} if compared else {}),
     }
-    findings = []
     if skipped:
         message = (
             f"In {skipped} of {len(evaluation.folds)} test folds the outcome does not vary, so they have no "

@@ -104,6 +104,8 @@ class SurvivalView(View):
             if counts["competing"]
             else "Absolute risks came from a Cox regression on the subject-held-out scores."
         )
+        if self.as_fitted:
+            output = "Absolute risks came from the Cox model's own baseline hazard, for each cause."
         if any("time" not in recipe.outcomes for recipe in self.evaluation.recipes.values()):
             output = (
                 "Recipes for classes were fitted on the samples with a known outcome, and calibrated by "

@@ -68,6 +68,12 @@ class View:
         """Whether one risk is predicted, on which someone could act."""
         return self.scoring.spec.kind in ("binary", "time")
 
+    @property
+    def as_fitted(self) -> bool:
+        """Whether the best recipe's model is reported without a second calibration."""
+        final = self.evaluation.finals.get(next(iter(self.performances)))
+        return getattr(final and final.estimator, "calibrated", False)
+
     def two_classes(self, scored: Scored) -> Scored:
         return scored
 
