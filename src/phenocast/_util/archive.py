@@ -52,7 +52,7 @@ def write_archive(path: Path, header: dict[str, Any], content: Any, types: Mappi
 
 
 def is_unchanged(archive: zipfile.ZipFile) -> bool:
-    return archive.read(CHECKSUM) == _checksum(archive, archive.read(MANIFEST))
+    return read_member(archive, CHECKSUM) == _checksum(archive, read_member(archive, MANIFEST))
 
 
 def _checksum(archive: zipfile.ZipFile, manifest: bytes) -> bytes:
@@ -69,8 +69,14 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return info
 
 
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """`ZipFile.read` would unpack a gigabyte before it found that a member is larger than it says."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)
+
+
 def read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
-    return dict(json.loads(archive.read(MANIFEST)))
+    return dict(json.loads(read_member(archive, MANIFEST)))
 
 
 def read_content(archive: zipfile.ZipFile, value: Any, types: Mapping[str, type]) -> Any:
@@ -84,7 +90,7 @@ def read_content(archive: zipfile.ZipFile, value: Any, types: Mapping[str, type]
                 with archive.open(name) as member:
                     return np.lib.format.read_array(member, allow_pickle=False)
             case {"bytes": name}:
-                return archive.read(name)
+                return read_member(archive, name)
             case {"sparse": arrays, "shape": shape}:
                 matrix = sparse.csr_array(decode(arrays), shape=tuple(shape))
                 matrix.check_format()

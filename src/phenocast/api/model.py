@@ -79,6 +79,8 @@ class Model:
             )
         tables = list(table) if isinstance(table, list | tuple) else [table]
         cohort = io.read_for_model(saved.schema, tables, metadata, **options)
+        for change in cohort.changes:
+            log.info(change)
         matched = match(saved.schema, saved.profile, cohort, saved.form.apply)
         for finding in matched.findings:
             log.log(logging.INFO if finding.severity == "note" else logging.WARNING, finding.message)

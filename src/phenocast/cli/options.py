@@ -35,6 +35,7 @@ SAMPLES = {
     "taxon_map": option("FILE", "Your own renamings: a column of old names, and one of new.", Path),
     "block": option("NAME=FILE", "A further table of the same samples. May be repeated.", list[str]),
     "id": option("COLUMN", "Sample ids. Found by default."),
+    **CELLS,
 }
 # For those that take several studies.
 Tables = Annotated[
@@ -60,7 +61,6 @@ COHORT = {
     "subgroups": option("A,B", "Columns to report results by."),
     "where": option("COLUMN=V,V", "Keep only these rows. May be repeated.", list[str]),
     "seed": option("N", "Seeds every random choice. [default: 0]", int, min=0),
-    **CELLS,
 }
 # For those that choose their predictors, where no model has fixed them.
 PREDICTORS = {

@@ -21,10 +21,12 @@ from phenocast.io.clinical.units import parse_unit, split_name
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import as_text, to_dates, without_placeholders
 from phenocast.io.tables.synonyms import one_spelling
+from phenocast.io.tables.values import arrow_text, is_blank
 
 FEW_LEVELS = 10
 _MOST_DECLARED_LEVELS = 20  # older versions of R made a factor of any column with one word in it
 _PRESSURE = r"(?i)^(?P<systolic>\d{2,3}) ?[/\\] ?(?P<diastolic>\d{2,3}) ?(?:mm ?hg)?$"
+_DIGIT = re.compile(r"\d")
 _SIDES = ("systolic", "diastolic")
 
 
@@ -44,7 +46,7 @@ class ColumnReader:
         is_declared = (
             isinstance(cells.dtype, pd.CategoricalDtype) and cells.nunique() <= _MOST_DECLARED_LEVELS
         )
-        if categorical or is_declared or words.ends_in_id(name):
+        if categorical or is_declared or words.ends_in_id(name) or _are_words(cells):
             return {name: self._category(name, cells)}
         if (dates := to_dates(cells, self._where(name))) is not None:
             return {name: self._dates(name, cells, dates)}
@@ -170,11 +172,21 @@ def _side_of(name: str) -> str | None:
     return next((side for side in _SIDES if name.endswith(f" {side}")), None)
 
 
+def _are_words(cells: pd.Series) -> bool:
+    """A quick way past the tests for dates and numbers."""
+    if cells.dtype != "str" or any(
+        map(_DIGIT.search, filter(None, (text := arrow_text(cells))[:3].to_pylist()))
+    ):
+        return False
+    distinct = text.unique().drop_null().to_pylist()
+    return not any(map(_DIGIT.search, distinct)) and not all(map(is_blank, distinct))
+
+
 def _are_pressures(cells: pd.Series) -> bool:
     """Whether a column holds pairs such as 117/74, and not 6/12, 20/40 or 03/21."""
     if cells.dtype.kind != "O":
         return False
-    text = without_placeholders(as_text(cells.dropna()[:200])).dropna()
+    text = without_placeholders(as_text(pd.Series(cells.unique()[:200]))).dropna()
     if not text.str.contains(r"[/\\]").any():
         return False
     systolic, diastolic = text.str.extract(_PRESSURE).astype(float).to_numpy().T
@@ -185,9 +197,7 @@ def _are_measurements(cells: pd.Series, column: Measurement) -> bool:
     """Whether a column is numbers with a few remarks, and not codes or levels such as 1, 2, 3+ or >300."""
     unread = column.unread
     if not unread.any():
-        return cells.dtype.kind in "iufm" or not _are_bands(
-            cells.dropna().unique()[: FEW_LEVELS + 1].tolist()
-        )
+        return column.is_plain or not _are_bands(cells.dropna().unique()[: FEW_LEVELS + 1].tolist())
     read = column.values[np.isfinite(column.values)]
     if len(read) <= unread.sum() or (column.units and cells.nunique() <= FEW_LEVELS < len(read)):
         return False

@@ -12,10 +12,11 @@ from phenocast._util.errors import InputError, listed
 from phenocast.io.clinical.quantities import meant_by_m, parse_quantity
 from phenocast.io.clinical.units import conversion, parse_unit, unit_key
 from phenocast.io.tables import to_numbers
+from phenocast.io.tables.values import arrow_text, plain_numbers
 
 _MARKED = r"^[<>≤≥]|%$"
 _HAS_NUMBER = r"(?i)^(?:\W{0,4}|(?:approx|about|ca?|less than|under|over)\W{0,3})\d"
-_UNIT_LIKE = re.compile(r"[^\W\d][\w\-. /²³^]*")
+_UNIT_LIKE = re.compile(r"[^\W\d]([^\W\d]|[-. ])*(/.*)?")
 _AGE = re.compile(r"(?i)(^|[\W_])(age|âge|alter|edad|idade|età|leeftijd)($|[\W_])")
 
 
@@ -27,6 +28,7 @@ class Measurement:
     where: str
     values: Array
     unread: Array  # cells that are neither a number nor blank
+    is_plain: bool = False  # whether every cell was a bare number already
     units: dict[str, Array] = field(default_factory=dict)  # the rows that state each unit
     strange: dict[str, Array] = field(default_factory=dict)  # those with any other text after a number
     changes: Counter[str] = field(default_factory=Counter)  # cells, by what was done with them
@@ -115,14 +117,16 @@ class Measurement:
         if sum(words.values()) > tolerated or any("/" in word for word in words):
             raise InputError(
                 f"{self.where} has numbers followed by {listed(words, 4)}, which is no unit that phenocast "
-                "knows. Give them in the unit of its other numbers, or name the cells with --missing."
+                "knows. Give them in its other numbers' unit, or use --missing or --exclude."
             )
 
 
 def read_measurement(cells: pd.Series, decimal: str | None, where: str, own: str = "") -> Measurement:
     """`own` is a unit that counts as known, such as the one that a model was trained with."""
+    if cells.dtype == "str" and (plain := plain_numbers(arrow_text(cells), decimal)) is not None:
+        return Measurement(str(cells.name), where, plain, np.zeros(len(plain), bool), is_plain=True)
     values, unread = to_numbers(cells, decimal, where)
-    column = Measurement(str(cells.name), where, values, unread)
+    column = Measurement(str(cells.name), where, values, unread, cells.dtype.kind in "iufm")
     if cells.dtype.kind == "m":
         column.units["days"] = np.flatnonzero(np.isfinite(values))
     if cells.dtype.kind in "iufbmM":
@@ -205,6 +209,10 @@ def _could_share(unit: str, bare: Array, stated: Array, name: str, has_rivals: b
         return bool(distance < np.log(1.35))
     if is_time and len(bare) > len(stated):
         return bool(distance < np.log(1.5) or conversion(unit, "days") == (1, 0))
+    # A concentration's other units are ten times off or more, which leaves a gap or else an overlap.
+    gap = max(stated.min() - bare.max(), bare.min() - stated.max())
+    if known and len(known.dimension) > 1 and 0 <= gap < np.log(2):
+        return True
     # Cutting one distribution in two leaves the medians about three of these spreads apart, or less.
     spread = np.sqrt((len(bare) * bare.var() + len(stated) * stated.var()) / (len(bare) + len(stated)))
     return bool(distance < max(np.log(1.6), 3.3 * spread))

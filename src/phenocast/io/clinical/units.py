@@ -87,7 +87,7 @@ _ANALYTES = {
     r"bicarb\w*|hco3": (61.017, 1),
 }
 _NOT_THE_ANALYTE = re.compile(r"ratio|clearance|kinase|a1c|dehydrogenase|binding|/|\d")
-_BRACKETED = re.compile(r"(?P<stem>.*\S)\s*[(\[](in )?(?P<unit>[^()\[\]]+)[)\]]")
+_BRACKETED = re.compile(r"(?P<stem>.*\S)\s*[(\[](in )?(?P<unit>[^()\[\]]+)[)\]][\s:?*]*")
 _SAFE_ENDINGS = re.compile(r"kgs?|lbs?|cm|mmhg|kpa|bpm|(year|yr|month|week|day|hour|minute)s|.*[/_.](.?l|m2)")
 
 

@@ -23,7 +23,9 @@ from phenocast.io.matching import Profile
 from phenocast.io.matching.columns import ColumnProfile
 from phenocast.io.matching.overlap import Marks
 from phenocast.io.matching.profile import BLOCK_PROFILES
+from phenocast.io.model_file.soundness import check_soundness
 from phenocast.io.model_file.upgrade import upgraded
+from phenocast.io.tables.source import Allowance, check_zip
 
 FORMAT = 2
 _MAGIC = "phenocast-model"
@@ -68,14 +70,16 @@ def load_model(path: Path) -> SavedModel:
         raise InputError(f"There is no model file at {path}. 'phenocast train' writes OUT/model.phenocast.")
     try:
         with zipfile.ZipFile(path) as archive:
+            check_zip(archive, str(path), Allowance(str(path), path.stat().st_size, _MOST_BYTES))
             content = read_content(archive, _checked_manifest(archive, path)["content"], _types())
         model = content["model"]
-        agrees = np.allclose(
-            model.form.apply(content["probes"]), content["expected"], rtol=1e-9, atol=_TOLERANCE
-        )
+        check_soundness(model)
+        with np.errstate(all="ignore"):
+            scored = model.form.apply(content["probes"])
+        agrees = np.allclose(scored, content["expected"], rtol=1e-9, atol=_TOLERANCE)
     except InputError:
         raise
-    except (*DAMAGE, AttributeError) as error:
+    except (*DAMAGE, AttributeError, ArithmeticError) as error:
         raise InputError(
             f"{path} is damaged or is not a phenocast model file ({error}). Copy it again, or train again."
         ) from error
@@ -94,9 +98,8 @@ def is_model_file(path: Path) -> bool:
 
 
 def _checked_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
-    expanded = sum(member.file_size for member in archive.infolist())
-    if expanded > _MOST_BYTES or archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST_BYTES:
-        raise InputError(f"{path} expands to {expanded / 2**30:.1f} GiB, past the limit for a model file.")
+    if archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST_BYTES:
+        raise InputError(f"{path} has a manifest of over {_MOST_MANIFEST_BYTES >> 30} GiB, the limit.")
     manifest = read_manifest(archive)
     if manifest.get("type") != _MAGIC:
         raise InputError(

@@ -45,6 +45,7 @@ _FORMS = [
         rf"{_MONTH} (?P<day>\d\d?)(st|nd|rd|th)?,? (?P<year>\d{{4}})",
     )
 ]
+_DECIMAL = re.compile(r"-?\d{1,4}(\.\d+)?")
 _SERIAL = re.compile(r"([1-7]\d{4})([.,]\d+)?", re.ASCII)
 _TIME = (
     r"(?i)[T ,:]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
@@ -78,7 +79,7 @@ def _dates(values: pd.Series, where: str, expected: bool) -> pd.Series | None:
         return numbered
     if values.dtype.kind in "iufbm":
         return None
-    if not any(map(_DATE_LIKE.search, arrow_text(values).unique().drop_null()[:20].to_pylist())):
+    if not any(map(_DATE_LIKE.search, _first_distinct(arrow_text(values)))):
         return None
     codes, found = pd.factorize(as_text(values))
     cells = pa.array(found, pa.string())
@@ -180,6 +181,14 @@ def seconds_of_day(cells: pa.Array, in_utc: bool = False) -> Array:
     zone = np.where(shows("sign", "-"), -1, 1) * (60 * number("zone_hour") + number("zone_minute"))
     seconds = 60 * (60 * hour + number("minute") - in_utc * zone) + number("second")
     return np.where(parts.is_valid(), seconds, np.nan)
+
+
+def _first_distinct(cells: pa.ChunkedArray) -> list[str]:
+    """Enough to tell whether a column may hold dates. Two small numbers show that it does not."""
+    first = cells[:2].to_pylist()
+    if all(cell and _DECIMAL.fullmatch(cell) for cell in first):
+        return []
+    return list(cells.unique().drop_null()[:20].to_pylist())
 
 
 def _numbered_dates(values: pd.Series) -> pd.Series | None:

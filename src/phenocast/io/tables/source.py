@@ -122,11 +122,16 @@ def open_stream(file: Path, name: str, allowance: Allowance | None = None) -> It
 @contextmanager
 def open_zip(file: Path | IO[bytes], name: str, allowance: Allowance) -> Iterator[zipfile.ZipFile]:
     with reading(name, "zip archive"), zipfile.ZipFile(file) as archive:
-        entries = archive.infolist()
-        if len(entries) > MAX_FILES:
-            raise InputError(f"{name} holds more than {MAX_FILES:,} files, the limit. Unpack it yourself.")
-        allowance.spend(f"{name}/", sum(entry.file_size for entry in entries))
+        check_zip(archive, name, allowance)
         yield archive
+
+
+def check_zip(archive: zipfile.ZipFile, name: str, allowance: Allowance) -> None:
+    """By the declared sizes, to which zipfile holds each file."""
+    entries = archive.infolist()
+    if len(entries) > MAX_FILES:
+        raise InputError(f"{name} holds more than {MAX_FILES:,} files, the limit. Unpack it yourself.")
+    allowance.spend(f"{name}/", sum(entry.file_size for entry in entries))
 
 
 def extract(file: Path, name: str, target: Path, allowance: Allowance | None = None) -> Allowance:
@@ -212,7 +217,8 @@ def _unpacking(
 
 def _read(packed: IO[bytes], size: int, name: str, allowance: Allowance, depth: int) -> Source:
     with _unpacking(packed, size, name, allowance, depth) as stream:
-        source = Source(unicodedata.normalize("NFC", name), stream.read(), depth, allowance)
+        data = stream.read(size if stream is packed else -1)  # a zip archive may understate a size
+    source = Source(unicodedata.normalize("NFC", name), data, depth, allowance)
     if source.is_zip and len(paths := source.listing()) == 1:
         (source,) = source.members(paths)
     return source

@@ -96,7 +96,7 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
         return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), none_unread
     if values.dtype.kind == "M":
         return np.full(len(values), np.nan), values.notna().to_numpy()
-    if (plain := _plain_numbers(arrow_text(values), decimal)) is not None:
+    if (plain := plain_numbers(arrow_text(values), decimal)) is not None:
         return plain, none_unread
     codes, distinct = pd.factorize(values)
     cells = ["none" if is_blank(cell) else _bare_number(cell) for cell in map(str.strip, distinct.tolist())]
@@ -111,7 +111,7 @@ def to_numbers(values: pd.Series, decimal: str | None = ".", where: str = "A col
     return _finite(numbers)[codes], unread[codes]
 
 
-def _plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Array | None:
+def plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal: str | None) -> Array | None:
     """The values of cells that are all ordinary numbers whatever the decimal mark, or else None."""
     if decimal == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
         cells, decimal = pc.replace_substring(cells, ",", "."), "."

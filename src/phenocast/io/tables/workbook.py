@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from phenocast._util.archive import read_member
 from phenocast._util.errors import InputError
 from phenocast.io.tables.layout import Row, filled
 from phenocast.io.tables.source import Source, reading
@@ -98,7 +99,7 @@ def _compacted(source: Source) -> tuple[bytes, bool]:
         return source.data, has_merges
     with source.archive() as original, zipfile.ZipFile(copy := BytesIO(), "w") as archive:
         for path in dict.fromkeys(original.namelist()):
-            archive.writestr(path, changed.get(path) or original.read(path))
+            archive.writestr(path, changed.get(path) or read_member(original, path))
     return copy.getvalue(), has_merges
 
 
