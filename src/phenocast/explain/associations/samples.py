@@ -15,9 +15,7 @@ from phenocast.explain.associations.shown import Shown
 from phenocast.stats.association.estimates import Estimates
 
 _MOST_COLUMNS, _MOST_TRACKS, _MOST_LEVELS, _MOST_PERIODS = 60, 10, 6, 8
-_TIME = re.compile(
-    "(study|visit|collection|sampling)?(day|week|month|year|visit|time(point)?)s?(num(ber)?|no)?"
-)
+_TIME = re.compile("(study|visit|collection|sampling)?(day|week|month|visit|time(point)?)s?(num(ber)?|no)?")
 
 
 def heat_map(shown: Shown, score: pd.Series | None) -> Exhibit:

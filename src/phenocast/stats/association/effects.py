@@ -34,8 +34,8 @@ class Effects:
     @property
     def p(self) -> Array:
         """For a difference in any of the three."""
-        p = combined(np.array([self.overall.p, self.abundance.p, self.presence.p]), _TEST_WEIGHTS)
-        return np.where(np.isnan(self.overall.p), np.nan, p)
+        p = np.array([self.overall.p, self.abundance.p, self.presence.p])
+        return np.where(np.isnan(p[0]) | np.isnan(p[1:]).all(axis=0), p[0], combined(p, _TEST_WEIGHTS))
 
 
 def effects(block: Block, design: Design, features: Array | None = None, by_depth: bool = True) -> Effects:
