@@ -18,6 +18,7 @@ _DASHES = ("-", "--", ":", "-.")
 _GREY = "#999999"
 # Some names mean the same in every figure, so they always get the same colour.
 _FIXED = {"Treat all": _GREY, "Treat none": "#222222", "No single direction": _GREY, "Absent": _GREY}
+_FIXED["No finding"] = _GREY
 _BY_PREFIX = {"Higher points": _COLOURS[1], "Lower points": _COLOURS[0]}
 _SHADES = 7
 _LONGEST_LABEL = 52

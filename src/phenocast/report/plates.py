@@ -62,6 +62,7 @@ def _panels(exhibit: Exhibit) -> Figure:
 def _intervals(
     axes: Any, exhibit: Exhibit, part: pd.DataFrame, rows: pd.Index, styles: dict[Any, Any]
 ) -> None:
+    part = part.sort_values(exhibit.hue, key=pd.Index(list(styles)).get_indexer, kind="stable")
     sharing = part.groupby(exhibit.y)[exhibit.x]
     y = rows.get_indexer(part[exhibit.y]) + 0.7 * (
         (sharing.cumcount() + 0.5) / sharing.transform("size") - 0.5

@@ -28,12 +28,12 @@ def association_exhibits(question: Question, table: pd.DataFrame) -> list[Exhibi
     leading = shown.filled.iloc[:, :_MOST_OVER_TIME]
     exhibits = [
         _association_plot(shown, "The features with the least p-values"),
-        _leading_table(shown),
         _volcano(shown, table),
         _vanished(shown, table),
         _forest(shown),
         heat_map(shown, None),
         over_time(question, leading, shown.scale, "The leading features over time"),
+        _leading_table(shown),
     ]
     return [exhibit for exhibit in exhibits if exhibit]
 
@@ -108,14 +108,14 @@ def _association_plot(shown: Shown, title: str) -> Exhibit:
 
 
 def _leading_table(shown: Shown) -> Exhibit:
-    tests = shown.tests
+    tests = shown.tests.sort_values("p", kind="stable").head(_MOST_SHOWN)
     headings = {"label": "Feature", "contrast": "Contrast", "effect": "Effect", "low": "Effect low"}
     headings |= {"high": "Effect high", "abundance_p": "Abundance p", "presence_p": "Presence p", "q": "q"}
     table = tests.filter([*headings, "i2"]).replace("", np.nan).dropna(axis=1, how="all")
     caption = f"The effect is the {shown.effect_name}, with its 95% interval."
     if "abundance_p" in table:
         caption += " The p-values are for the level where the feature is present, and for its presence."
-    return Exhibit("leading", "The same in numbers", caption, table.rename(columns=headings | {"i2": "I²"}))
+    return Exhibit("leading", "The leading features in numbers", caption, table.rename(columns=headings | {"i2": "I²"}))
 
 
 def _forest(shown: Shown) -> Exhibit | None:
@@ -166,7 +166,7 @@ def _vanished(shown: Shown, table: pd.DataFrame) -> Exhibit | None:
         return None
     lost = lost.sort_values("unadjusted_q", kind="stable").head(_MOST_SHOWN - _FEWEST_SHOWN)
     names = zip(labels_of(shown.question, lost), lost["contrast"], lost["vanishes_with"], strict=True)
-    labels = [", ".join(filter(None, [label, contrast])) + f" [{cause}]" for label, contrast, cause in names]
+    labels = [", ".join(filter(None, [label, contrast])) + f" ({cause})" for label, contrast, cause in names]
     stages = {"Unadjusted": "unadjusted_", "Adjusted": ""}
     parts = [
         _panel(shown.effect_name, labels, stage, lost[f"{of}effect"], lost[f"{of}low"], lost[f"{of}high"], 0)

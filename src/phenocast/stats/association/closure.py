@@ -28,9 +28,9 @@ class Correction:
 
 def correction(levels: Levels, design: Design, depth: Array | None) -> Correction:
     """`depth` is each row's log2 reads. With too few common taxa, shares are left as they are."""
-    carriers, _ = levels.carriers()
+    carriers, measured = levels.carriers()
     commonest = np.argsort(-carriers, kind="stable")[:_MOST_REFERENCES]
-    references = commonest[carriers[commonest] >= _REFERENCE_PREVALENCE * len(design.y)]
+    references = commonest[carriers[commonest] > _REFERENCE_PREVALENCE * measured[commonest]]
     logs = where_present(levels.values(references))
     first = design.test(logs, is_guarded=False)
     is_possible = np.count_nonzero(~np.isnan(first.se)) >= FEWEST_REFERENCES

@@ -44,12 +44,15 @@ def effects(block: Block, design: Design, features: Array | None = None, by_dept
     carriers, _ = levels.carriers()
     wanted = np.arange(len(carriers)) if features is None else features
     found = Effects(*(Estimates.unknown(len(carriers)) for _ in range(3)))
+    wanted = wanted[carriers[wanted] >= FEWEST_CARRIERS]
+    if not len(wanted) or not np.ptp(design.exposure):
+        return found
     shift, doubt = np.zeros(len(design.y)), 0.0
     if block.kind == "composition":
         depth = np.log2(levels.totals) if by_depth and block.units == "counts" else None
         corrected = correction(levels, design, depth)
         shift, doubt, design, levels = corrected.shift, corrected.doubt, corrected.design, corrected.levels
-    for chunk, values in levels.chunks(wanted[carriers[wanted] >= FEWEST_CARRIERS]):
+    for chunk, values in levels.chunks(wanted):
         overall, overall_doubt = values, np.zeros(len(chunk))
         if levels.is_logged:
             logs = where_present(values) - shift
