@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -18,6 +19,7 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.data.schema import Schema
 from phenocast.evaluation.assessment import Assessment
+from phenocast.explain.associations import model_exhibits
 from phenocast.io.model_file import save_model
 from phenocast.io.tables.writing import write_table
 from phenocast.report.content import ReportContent
@@ -112,10 +114,14 @@ def conclude(
     shown = without_rare_levels(schema, cohort)
     groups = cohort.groups
     subjects = [groups[fold.rows] for fold in evaluation.results[assessment.best]]
+    explanations = explain.explanation_exhibits(explained[assessment.best], shown, cohort.classes, subjects)
+    if model:  # a validation cohort has features of its own, which the importances do not index
+        ranked = importance.loc[assessment.best].query("size > 0").index
+        explanations += model_exhibits(cohort, schema, ranked, _held_out_score(assessment))
     content = ReportContent(
         assessment,
         findings,
-        explain.explanation_exhibits(explained[assessment.best], shown, cohort.classes, subjects),
+        explanations,
         exhibits,
         recipe_exhibits or (),
         methods=methods,
@@ -140,3 +146,14 @@ def conclude(
         model,
         content,
     )
+
+
+def _held_out_score(assessment: Assessment) -> pd.Series:
+    """Each row's mean over repeats. Of several classes, the probability of its own."""
+    cohort, folds = assessment.evaluation.cohort, assessment.evaluation.results[assessment.best]
+    rows, predicted = (np.concatenate([getattr(f, part) for f in folds]) for part in ("rows", "predicted"))
+    if len(cohort.classes) > 2:
+        name, scores = "probability of own class", predicted[np.arange(len(rows)), cohort.y[rows]]
+    else:
+        name, scores = assessment.winner.scoring.columns[0], predicted[:, 0]
+    return pd.Series(scores, name=f"Held-out {name}").groupby(rows).mean().reindex(range(len(cohort)))

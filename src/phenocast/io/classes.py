@@ -102,13 +102,17 @@ def _unaided_order(labels: list[str], where: str, declared: bool) -> list[str]:
     return labels
 
 
+def is_healthy(label: str) -> bool:
+    return _HEALTHY.fullmatch(name_key(label)) is not None
+
+
 def is_negative(label: str, other: str) -> bool:
     key, other_key, meanings = name_key(label), name_key(other), synonym_keys([label, other])
     return (
         _PAIRS.get(label_key(label)) == label_key(other)
         or _PAIRS.get(meanings[label]) == meanings[other]
         or key in (f"non{other_key}", f"no{other_key}", f"not{other_key}")
-        or _HEALTHY.fullmatch(key) is not None
+        or is_healthy(label)
     )
 
 

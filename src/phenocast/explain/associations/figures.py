@@ -44,7 +44,8 @@ def model_exhibits(cohort: Cohort, schema: Schema, ranked: pd.Index, score: pd.S
     if cohort.clinical.isna().any(axis=1).mean() > 0.2:  # the model fills gaps, where the tests drop rows
         question = Question(replace(cohort, clinical=cohort.clinical.iloc[:, :0]))
     exhibits = [over_time(question, score.to_frame(), str(score.name), "The held-out score over time")]
-    columns = ranked[ranked < schema.clinical.start][:_MOST_SHOWN].to_numpy()
+    omics = [name for name, kind in schema.kinds.items() if kind in ("composition", "measurements")]
+    columns = ranked[np.isin(schema.owners[ranked], omics)][:_MOST_SHOWN].to_numpy()
     if len(columns):
         starts = {block.name: schema.span(block.name).start for block in schema.blocks}
         keys = pd.DataFrame({"block": schema.owners[columns]})
@@ -115,7 +116,9 @@ def _leading_table(shown: Shown) -> Exhibit:
     caption = f"The effect is the {shown.effect_name}, with its 95% interval."
     if "abundance_p" in table:
         caption += " The p-values are for the level where the feature is present, and for its presence."
-    return Exhibit("leading", "The leading features in numbers", caption, table.rename(columns=headings | {"i2": "I²"}))
+    return Exhibit(
+        "leading", "The leading features in numbers", caption, table.rename(columns=headings | {"i2": "I²"})
+    )
 
 
 def _forest(shown: Shown) -> Exhibit | None:

@@ -16,7 +16,7 @@ from phenocast.data import vocabulary as words
 from phenocast.data.blocks import CLINICAL, Block
 from phenocast.data.cohort import Cohort
 from phenocast.data.columns import class_names, levels, nameable
-from phenocast.io.classes import _HEALTHY
+from phenocast.io.classes import is_healthy
 from phenocast.stats.association import Design, Effects, effects, maaslin2_effects, pooled_effects
 from phenocast.stats.censoring import FollowUp
 
@@ -68,7 +68,7 @@ class Question:
             return [Contrast("", rows, (y - y.mean()) / (y.std(ddof=1) or 1))]
         if len(names) < 3:
             return [Contrast("", rows, y)]
-        healthy = [code for code, name in enumerate(names) if _HEALTHY.fullmatch(name_key(name))]
+        healthy = [code for code, name in enumerate(names) if is_healthy(name)]
         base = healthy[0] if healthy else int(np.bincount(y).argmax())
         chosen = ((code, np.isin(y, (base, code))) for code in range(len(names)) if code != base)
         return [
