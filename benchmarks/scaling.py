@@ -37,7 +37,7 @@ def measure(recipe: str, size: str) -> dict:
 
 def main() -> None:
     store = harness.Store("scaling", harness.parser(__doc__).parse_args().fresh)
-    for recipe in RECIPES:
+    for recipe in (name for name in RECIPES if name != "portable"):  # simulated taxa are not in the atlas
         sizes = PATIENTS if recipe.startswith("flare") else ABUNDANCE
         results = [store.get(f"{recipe}: {size}", partial(measure, recipe, size)) for size in sizes]
         cells = (

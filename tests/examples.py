@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
+from phenocast.atlas.content import open_atlas
 from phenocast.recipes import recipe_class
 from phenocast.simulate.microbiome import simulate_microbiome
 from phenocast.simulate.survival import follow_up
@@ -12,6 +14,16 @@ TARGETS = {
     "continuous": {"target": "score"},
     "time": {"target": "status", "duration": "followup_months"},
 }
+# Raised in colorectal cancer.
+GUT_MARKERS = (
+    "Parvimonas micra",
+    "Peptostreptococcus stomatis",
+    "Gemella morbillorum",
+    "Fusobacterium nucleatum",
+    "Hungatella hathewayi",
+    "Enterocloster bolteae",
+    "Solobacterium moorei",
+)
 
 
 def microbiome(subjects=40, samples_per_subject=2, effect=2.0, seed=0, outcome="classes"):
@@ -49,7 +61,30 @@ def clinical(subjects=40, samples_per_subject=2, effect=2.0, seed=0, outcome="cl
     return {"table": visits, **TARGETS[outcome]}
 
 
+def gut(subjects=40, samples_per_subject=2, effect=2.0, seed=0, markers=GUT_MARKERS):
+    """Species with the usual prevalence and abundance of the human gut. Cases have more of the markers."""
+    atlas, rng = open_atlas(), np.random.default_rng(seed)
+    profile, names = atlas.profiles["species"], np.array(atlas.clades.names)
+    is_marker = np.isin(names, markers)
+    kept = (atlas.clades.ranks == 6) & (profile.prevalence > 0.3) | is_marker
+    ill = np.repeat(rng.permutation(subjects) % 2, samples_per_subject)
+    own = np.repeat(rng.normal(size=(subjects, kept.sum())), samples_per_subject, axis=0)
+    own += 0.6 * effect * np.outer(ill, is_marker[kept]) + rng.normal(0, 0.2, own.shape)
+    usual = np.exp(own) * (profile.mean_share / profile.prevalence.clip(0.01))[kept]
+    shares = usual * (own > norm.isf(profile.prevalence[kept].clip(0.1)))
+    ids = [f"sample{number:03d}" for number in range(len(ill))]
+    metadata = {
+        "sample_id": ids,
+        "subject": [f"person{number // samples_per_subject:03d}" for number in range(len(ill))],
+        "diagnosis": np.where(ill, "case", "control"),
+    }
+    table = pd.DataFrame(100 * shares.T / shares.sum(axis=1), names[kept], ids)
+    return {"table": table, "metadata": pd.DataFrame(metadata), "target": "diagnosis"}
+
+
 def example_for(recipe, **sizes):
     """A cohort of the kind that the recipe is meant for."""
+    if recipe == "portable":
+        return gut(**sizes)
     is_clinical = recipe.startswith(("flare", "bayes")) or "composition" not in recipe_class(recipe).kinds
     return clinical(**sizes) if is_clinical else microbiome(**sizes)

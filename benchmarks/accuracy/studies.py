@@ -18,6 +18,7 @@ from phenocast.data.schema import Schema
 from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import lineages_in_names
 from phenocast.io.matching.names import UNKNOWN, destinations
+from phenocast.io.taxa.merging import one_spelling
 from phenocast.recipes import recipe_class
 from phenocast.recipes.base import Plan, Recipe
 from phenocast.recipes.portable.recipe import borrowing
@@ -71,7 +72,8 @@ def set_aside(data: Path) -> set[str]:
 def block_of(table: pd.DataFrame) -> Block:
     table = table.loc[:, table.any()]
     features = tuple(table.columns)
-    return Block(sparse.csr_array(table.to_numpy()), features, tuple(lineages_in_names(features)))
+    block = Block(sparse.csr_array(table.to_numpy()), features, tuple(lineages_in_names(features)))
+    return one_spelling(block)[0]
 
 
 def tasks(data: Path) -> list[Task]:

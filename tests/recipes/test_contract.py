@@ -12,19 +12,22 @@ from sklearn.metrics import roc_auc_score
 import phenocast
 from phenocast import io
 from phenocast._util.parallel import Runner
+from phenocast.atlas.content import open_atlas
+from phenocast.atlas.loan import Loan
 from phenocast.evaluation import Protocol, cross_validation, evaluate, holdout_folds
 from phenocast.models import ForestClassifier
 from phenocast.recipes import RECIPES
 from phenocast.recipes.choose import choose_recipes
+from phenocast.recipes.portable.recipe import borrowing
 from phenocast.search import aquila
 from phenocast.stats import splits
 from tests import examples
 
-CASES = [(name, None) for name in RECIPES] + [
+CASES = [(name, None) for name in RECIPES] + [("auto", examples.gut)] + [
     (name, examples.clinical) for name in ("auto", "forest", "signature")
 ]
 every_recipe = pytest.mark.parametrize(
-    ("name", "example"), CASES, ids=[name + "-clinical" * bool(example) for name, example in CASES]
+    ("name", "example"), CASES, ids=[f"{name}-{example.__name__}" if example else name for name, example in CASES]
 )
 
 
@@ -32,8 +35,15 @@ def inputs(name, example, **sizes):
     return example(**sizes) if example else examples.example_for(name, **sizes)
 
 
+def disease_of(features):
+    """The gut example is the one that borrows."""
+    return "crc" if examples.GUT_MARKERS[0] in features else None
+
+
 def run(name, cohort, folds):
     recipes = choose_recipes([name], effort="quick")
+    if cohort.abundance and (disease := disease_of(cohort.abundance.features)):
+        recipes = borrowing(recipes, Loan.for_cohort(open_atlas(), disease, cohort))
     return evaluate(cohort, recipes, folds, Protocol("quick"), Runner(1)).results[name]
 
 
@@ -111,6 +121,7 @@ def test_a_seed_fixes_the_result_and_test_labels_cannot_move_it(name, example):
 @every_recipe
 def test_learns_saves_loads_explains_and_scores_one_sample_alone(name, example, tmp_path):
     data = inputs(name, example, subjects=60, samples_per_subject=1)
+    data["disease"] = disease_of(data["table"].index)
     study = phenocast.train(**data, recipe=name, effort="quick", folds=3, repeats=1, jobs=1)
     study.model.save(tmp_path / "model.phenocast")
     model, table = phenocast.load(tmp_path / "model.phenocast"), data["table"]

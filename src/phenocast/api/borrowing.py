@@ -26,7 +26,7 @@ from phenocast.stats.metrics import auroc
 if TYPE_CHECKING:
     from phenocast.evaluation import FoldResult
 
-_BORROWERS = ("auto", "portable")
+BORROWERS = ("auto", "portable")
 _TOP_TAXA = 15
 
 
@@ -40,8 +40,8 @@ def borrowed(
         return None, recipes
     from phenocast.recipes.portable.recipe import borrowing
 
-    if not any(recipe.name in _BORROWERS for recipe in recipes.values()):
-        raise InputError(f"Only the recipes {listed(_BORROWERS)} borrow. Add one, or leave out --disease.")
+    if not any(recipe.name in BORROWERS for recipe in recipes.values()):
+        raise InputError(f"Only the recipes {listed(BORROWERS)} borrow. Add one, or leave out --disease.")
     hints = _file_names([options.table, options.metadata])
     loan = Loan.for_cohort(open_atlas(options.atlas), options.disease, cohort, options.leave_out, hints)
     return loan, borrowing(recipes, loan)

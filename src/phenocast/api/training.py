@@ -12,6 +12,7 @@ from phenocast import explain, io
 from phenocast._util.errors import InputError
 from phenocast._util.parallel import Runner
 from phenocast._util.versions import versions
+from phenocast.api.borrowing import BORROWERS, atlas_report, borrowed
 from phenocast.api.model import ROWS_NOTICE, Model, Source
 from phenocast.api.options import TrainOptions
 from phenocast.api.run_folder import claim
@@ -36,7 +37,7 @@ from phenocast.evaluation.assessment import Assessment, assess
 from phenocast.evaluation.assessment.performance import as_json
 from phenocast.evaluation.task import seen_by
 from phenocast.forms.compose import Chain, chain
-from phenocast.io.matching import training_profile
+from phenocast.io.matching import training_profile, with_importance
 from phenocast.io.model_file import SavedModel
 from phenocast.io.model_file.blurring import fit_to_share
 from phenocast.recipes.base import Fitted, Plan, Recipe
@@ -80,6 +81,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     cohort = io.read_cohort(options.table, **options.reading())
     record = options.record()
     cohort, duplicates = merge_duplicates(cohort)
+    loan, recipes = borrowed(options, cohort, recipes)
+    cohort = replace(cohort, notes=(*cohort.notes, *loan.notes)) if loan else cohort
     for note in cohort.notes:
         log.info(note)
     folds = _folds(cohort, options, recipes)
@@ -101,7 +104,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         assessment = assessment.resting_on(left_out)
     findings = [*duplicates, *run_checks(cohort), *audited.findings, *assessment.findings]
     X = plan.schema.matrix(cohort)
-    model = Model(fit_to_share(_model(assessment, X, without_praise(findings)).saved, X, cohort.groups))
+    atlas_exhibits, lent = atlas_report(loan, assessment)
+    model = Model(fit_to_share(_model(assessment, X, without_praise(findings), lent).saved, X, cohort.groups))
     if model.saved.holds_rows:
         log.warning(ROWS_NOTICE)
     resolved = {
@@ -118,7 +122,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         recipe_exhibits=_recipe_exhibits(evaluation, X, shown),
         methods={label: recipe.describe(evaluation.finals[label].plan) for label, recipe in recipes.items()},
         resolved=resolved,
-        summary=audited.summary,
+        summary=audited.summary | lent,
+        atlas_exhibits=atlas_exhibits,
         model=model,
     )
 
@@ -137,17 +142,20 @@ def _folds(cohort: Cohort, options: TrainOptions, recipes: dict[str, Recipe]) ->
     return cross_validation(cohort, options.folds, options.repeats or (1 if once else 3), options.seed)
 
 
-def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
+def _model(assessment: Assessment, X: Any, findings: list[Finding], lent: dict[str, Any]) -> Model:
     evaluation, best = assessment.evaluation, assessment.best
     cohort, final = evaluation.cohort, evaluation.finals[best]
     schema = final.plan.schema
+    importance = np.zeros(len(schema.names))
+    for fold in evaluation.results[best]:
+        importance[fold.explanation.columns] += fold.explanation.size.mean(axis=1)
     return Model(
         SavedModel(
             recipe=best,
             settings=evaluation.recipes[best].model_dump(mode="json"),
             form=final.form,
             schema=schema,
-            profile=training_profile(schema, X),
+            profile=with_importance(schema, training_profile(schema, X), importance),
             background=explain.typical_row(X, schema),
             target=cohort.roles.target or "",
             outcome=cohort.observed.spec,
@@ -156,6 +164,7 @@ def _model(assessment: Assessment, X: Any, findings: list[Finding]) -> Model:
             summary={
                 "cohort": assessment.summary["cohort"],
                 assessment.winner.scoring.primary: as_json(assessment.headline.score),
+                **(lent if evaluation.recipes[best].name in BORROWERS else {}),
             },
             findings=tuple(findings),
             versions=versions(),

@@ -8,6 +8,7 @@ import numpy as np
 
 from phenocast import explain
 from phenocast._util.errors import InputError
+from phenocast.api.borrowing import seen_in_atlas
 from phenocast.api.model import Model, Source, load
 from phenocast.api.options import InputOptions
 from phenocast.api.overlap import inherited_findings, without_training_samples
@@ -17,7 +18,7 @@ from phenocast.api.study import Study, conclude
 from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
 from phenocast.evaluation.assessment import assess
-from phenocast.io.matching import drift
+from phenocast.io.matching import drift, match_table
 from phenocast.io.model_file import SavedModel
 
 log = logging.getLogger("phenocast")
@@ -82,6 +83,7 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         findings=[
             *inherited_findings(saved),
             *duplicates,
+            *seen_in_atlas(saved, cohort),
             *matched.findings,
             *run_checks(cohort, external=True),
         ],
@@ -89,4 +91,5 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         methods={saved.recipe: method},
         resolved={"recipes": {saved.recipe: saved.settings}},
         summary={"development": saved.summary},
+        matches=match_table(saved.schema, saved.profile, cohort),
     )

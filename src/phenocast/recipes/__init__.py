@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 RECIPES = {
     "auto": "auto.recipe.Auto",
+    "portable": "portable.recipe.Portable",
     "forest": "baselines.Forest",
     "lasso": "baselines.Lasso",
     "ridge": "baselines.Ridge",

@@ -89,7 +89,7 @@ def placed(name: str, lineage: str) -> Taxon:
     if not lineage:
         return own
     told = of_lineage(lineage)
-    if len(own.levels) > len(told.levels) or own.key == told.key:
+    if own.levels and (len(own.levels) > len(told.levels) or own.key == told.key):
         above = (*told.levels, *[""] * len(own.levels))
         return Taxon(own.key, own.levels if own.levels[0] else _filled(own.levels, above), own.given)
     return Taxon(own.key, told.levels or own.levels, told.given or own.given)

@@ -26,6 +26,7 @@ _INNER_FOLDS = 5
 _EXPECTED_SLOPE, _SLOPE_VARIANCE = 0.3, 0.02  # on the atlas's standardised score
 _OWN_VARIANCE = 0.1  # of this study's own part, spread over the clades by the size of their known effects
 _ATLAS_SHARE, _FOREST_SHARE = 0.7, 2.8  # added to the log-odds of the cohort's own model
+_MORE_IF_SMALL, _SMALL = 0.4, 20  # the atlas's further share with so few subjects, which fades as 1 / n
 
 
 class _Borrower(Classifier):
@@ -114,7 +115,8 @@ class BorrowingClassifier(_Borrower):
         )
         forest, by_forest = self._forest(shares, y, groups, units)
 
-        weights = np.array([_ATLAS_SHARE / max(float(y.std()), 0.2), _FOREST_SHARE])
+        share = _ATLAS_SHARE + _MORE_IF_SMALL * min(_SMALL / len(units), 1)
+        weights = np.array([share / max(float(y.std()), 0.2), _FOREST_SHARE])
         offset = np.array([-_FOREST_SHARE / 2])
         borrowed = chain(to_shares, Sum((ridge, forest), weights, offset))
         own = chain(self.own_.export(), Link("logit"))
