@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks import harness
 from benchmarks.accuracy import studies
 from benchmarks.accuracy.studies import Task
+from phenocast.atlas.diseases import group_of
 from phenocast.stats.metrics import auroc
 
 MODELS = {  # the recipe, and whether it borrows
@@ -24,6 +25,10 @@ MODELS = {  # the recipe, and whether it borrows
 def measure(model: str, kind: str, task: Task, every: list[Task]) -> float | None:
     name, borrows = MODELS[model]
     disease = task.disease * borrows
+    if kind == "wrong disease":  # within a study, on the first split
+        disease = borrows * ("crohns" if group_of(task.disease) != "ibd" else "colorectal-cancer")
+        recipe = studies.recipe_for(name, task, disease, [task.people])
+        return studies.mean_auroc(recipe, task, studies.first_split(task).within())
     if kind != "transfer":
         recipe = studies.recipe_for(name, task, disease, [task.people])
         return studies.mean_auroc(recipe, task, getattr(task, kind)())
@@ -38,7 +43,7 @@ def measure(model: str, kind: str, task: Task, every: list[Task]) -> float | Non
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--models", default=",".join(MODELS))
-    parser.add_argument("--kinds", default="within,small,transfer")
+    parser.add_argument("--kinds", default="within,small,transfer", help="or 'wrong disease'")
     parser.add_argument("--explored", action="store_true", help="score no task that was set aside")
     arguments = parser.parse_args()
     every, aside = studies.tasks(arguments.data), studies.set_aside(arguments.data)

@@ -51,6 +51,7 @@ class Taxon:
         return bool(self.levels) and self.key == taxon_key(self.levels[-1])
 
 
+@lru_cache(maxsize=1 << 16)
 def taxon_key(name: str) -> str:
     return name_key(name).removeprefix("candidatus").capitalize()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import PrivateAttr
@@ -12,6 +13,7 @@ from phenocast._util.errors import InputError
 from phenocast.atlas.clades import paths_of
 from phenocast.atlas.loan import Loan
 from phenocast.atlas.prior import Prior
+from phenocast.data.blocks import Block
 from phenocast.recipes.auto.recipe import Auto
 from phenocast.recipes.base import Plan, Recipe
 from phenocast.recipes.portable.models import BorrowingClassifier, PortableClassifier
@@ -38,9 +40,12 @@ class _Borrowing(Recipe):
 
     def _members(self, plan: Plan) -> sparse.csr_array:
         assert self._prior is not None
-        block = plan.schema.blocks[0]
-        paths = (*paths_of(block), *[()] * len(block.extra_columns))
-        return self._prior.clades.members(paths, self._prior.finest)
+        return _members(self._prior, plan.schema.blocks[0])
+
+
+@lru_cache(maxsize=1)  # every fold asks
+def _members(prior: Prior, block: Block) -> sparse.csr_array:
+    return prior.clades.members((*paths_of(block), *[()] * len(block.extra_columns)), prior.finest)
 
 
 class Portable(_Borrowing):
