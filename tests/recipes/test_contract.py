@@ -23,11 +23,15 @@ from phenocast.search import aquila
 from phenocast.stats import splits
 from tests import examples
 
-CASES = [(name, None) for name in RECIPES] + [("auto", examples.gut)] + [
-    (name, examples.clinical) for name in ("auto", "forest", "signature")
-]
+CASES = (
+    [(name, None) for name in RECIPES]
+    + [("auto", examples.gut)]
+    + [(name, examples.clinical) for name in ("auto", "forest", "signature")]
+)
 every_recipe = pytest.mark.parametrize(
-    ("name", "example"), CASES, ids=[f"{name}-{example.__name__}" if example else name for name, example in CASES]
+    ("name", "example"),
+    CASES,
+    ids=[f"{name}-{example.__name__}" if example else name for name, example in CASES],
 )
 
 

@@ -1,9 +1,13 @@
 """What reviewers ask of a microbiome model, answered from other studies."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from phenocast._util.wording import shortened
 from phenocast.atlas.consensus import Transfer, independent, measuring, pooled, standardised
@@ -11,7 +15,8 @@ from phenocast.atlas.content import Contrast
 from phenocast.atlas.diseases import group_of
 from phenocast.atlas.loan import Loan
 from phenocast.data.exhibits import Exhibit
-from phenocast.io.taxa.resolver import Taxon
+from phenocast.io.lineages import GENUS
+from phenocast.io.taxa.resolver import Taxon, taxon_key
 
 # Mean AUROCs on the benchmark's tasks, as in benchmarks/results/transfer.json.
 WITHIN, ELSEWHERE, PORTABLE = 0.79, 0.62, 0.69
@@ -38,53 +43,55 @@ def falling_scores() -> Exhibit:
 
 def top_taxa(loan: Loan, taxa: Sequence[tuple[str, Taxon, float]]) -> Exhibit:
     """For each feature, with its taxon and its direction in the model: what public studies found."""
-    clades, group = loan.prior.clades, group_of(loan.disease)
-    others = [one for one in loan.contrasts if group_of(one.disease) != group]
-    rows = []
+    others = [one for one in loan.contrasts if group_of(one.disease) != group_of(loan.disease)]
+    clades, rows = loan.prior.clades, []
     for name, taxon, direction in taxa:
-        row = {"Feature": shortened(taxon.given[-1].replace("_", " ") if taxon.is_whole else name)}
-        row["Here"] = "higher" if direction > 0 else "lower"
-        holders = [
-            clade for clade in clades.holding(taxon.levels) if clades.ranks[clade] >= len(taxon.levels) - 2
-        ]
-        if not holders:
-            rows.append(row | {"Reading": "not in the atlas"})
+        shown = shortened(taxon.given[-1].replace("_", " ") if taxon.is_whole else name)
+        moves = "higher" if direction > 0 else "lower"
+        clade = next(reversed(clades.holding(taxon.levels)), None)
+        if clade is None or clades.ranks[clade] < min(len(taxon.levels) - 1, GENUS):
+            rows.append((shown, moves, "", "", "not in the atlas"))
             continue
-        same, in_disease = _agreement(loan.of_disease, holders[-1], direction)
-        elsewhere, in_others = _agreement(others, holders[-1], direction)
-        row |= {
-            "In the atlas as": clades.names[holders[-1]],
-            "This disease": same,
-            "Other diseases": elsewhere,
-        }
-        rows.append(row | {"Reading": _reading(in_disease, in_others)})
-    columns = ["Feature", "In the atlas as", "Here", "This disease", "Other diseases", "Reading"]
+        if taxon_key(clades.names[clade]) != taxon_key(shown):
+            shown += f" (as {clades.names[clade]})"
+        ours, theirs = (_Agreement.of(some, clade, direction) for some in (loan.of_disease, others))
+        rows.append((shown, moves, ours.text, theirs.text, _reading(ours, theirs)))
     return Exhibit(
         "atlas_taxa",
         "The leading taxa in public studies",
         f"In how many independent studies each taxon moves the same way in cases: those of {loan.disease}, "
-        "and those of unrelated diseases. The reading rests on random-effects means with p under "
-        f"{_CLEAR}. These studies also informed the model, so agreement is no independent confirmation.",
-        pd.DataFrame(rows, columns=columns).fillna(""),
+        "and those of unrelated diseases. A taxon is particular to this disease if its random-effects mean is "
+        f"clear (p under {_CLEAR}), and in other diseases is unclear or clearly less than half as large. These "
+        "studies also informed the model, so agreement is no independent confirmation.",
+        pd.DataFrame(rows, columns=["Feature", "In cases", "This disease", "Other diseases", "Reading"]),
     )
 
 
-def _agreement(contrasts: Sequence[Contrast], clade: int, direction: float) -> tuple[str, float]:
-    """How many studies agree, and 1 or -1 if their mean clearly agrees or disagrees."""
-    if not (studies := measuring(contrasts, clade)):
-        return "not measured", 0
-    effects, errors = standardised(studies, clade)
-    mean = pooled(effects, errors)
-    verdict = np.sign(mean.effect[0] * direction) * (mean.p[0] < _CLEAR)
-    return f"{np.sum(effects * direction > 0)} of {len(studies)}", float(verdict)
+@dataclass(frozen=True)
+class _Agreement:
+    """How many studies agree with a direction, and their mean effect along it."""
+
+    text: str = "not measured"
+    effect: float = 0.0
+    error: float = np.inf
+
+    @classmethod
+    def of(cls, contrasts: Sequence[Contrast], clade: int, direction: float) -> Self:
+        if not (studies := measuring(contrasts, clade)):
+            return cls()
+        effects, errors = standardised(studies, clade)
+        mean = pooled(effects * np.sign(direction), errors)
+        return cls(f"{np.sum(effects * direction > 0)} of {len(studies)}", mean.effect[0], mean.se[0])
 
 
-def _reading(in_disease: float, in_others: float) -> str:
-    if in_disease < 0:
+def _reading(ours: _Agreement, others: _Agreement) -> str:
+    clear = norm.isf(_CLEAR / 2)
+    if ours.effect < -clear * ours.error:
         return "the opposite in other studies"
-    if in_others > 0:
+    is_larger = ours.effect - others.effect > max(clear * np.hypot(ours.error, others.error), others.effect)
+    if others.effect > clear * others.error and not is_larger:
         return "a mark of illness in general"
-    return "particular to this disease" if in_disease > 0 else "no consistent change"
+    return "particular to this disease" if ours.effect > clear * ours.error else "no consistent change"
 
 
 def kept_elsewhere(loan: Loan) -> list[Exhibit]:
@@ -121,20 +128,20 @@ def studies_left_out(loan: Loan) -> Exhibit:
     return Exhibit(
         "atlas_left_out",
         "Public studies left out",
-        "These may share people with this cohort, so they informed neither the model nor this section. The "
+        "These may share people with this cohort, so they did not inform the model. The "
         "check errs towards leaving out, and --leave-out names more.",
         pd.DataFrame({"Study": list(loan.left_out), "Because": list(loan.left_out.values())}),
     )
 
 
 def studies_used(loan: Loan) -> Exhibit:
-    rows = [
-        (one.study.name, one.study.assay, one.n_cases, one.n_controls, one.study.credit)
-        for one in loan.of_disease
-    ]
+    by_credit = defaultdict(list)
+    for one in loan.of_disease:
+        by_credit[one.study.credit].append(one.study.name)
     return Exhibit(
         "atlas_studies",
         f"Public studies of {loan.disease} that were borrowed from",
-        f"Studies of other diseases counted for less; summary.json lists all {len(loan.used):,}.",
-        pd.DataFrame(rows, columns=["Study", "Assay", "Cases", "Controls", "Credit"]),
+        f"Studies of other diseases counted for less. summary.json lists all {len(loan.used):,}, and "
+        "'phenocast atlas list --studies' credits each.",
+        pd.DataFrame({"Studies": map(", ".join, by_credit.values()), "Credit": list(by_credit)}),
     )
