@@ -60,9 +60,9 @@ def top_taxa(loan: Loan, taxa: Sequence[tuple[str, Taxon, float]]) -> Exhibit:
         "atlas_taxa",
         "The leading taxa in public studies",
         f"In how many independent studies each taxon moves the same way in cases: those of {loan.disease}, "
-        "and those of unrelated diseases. A taxon is particular to this disease if its random-effects mean is "
-        f"clear (p under {_CLEAR}), and in other diseases is unclear or clearly less than half as large. These "
-        "studies also informed the model, so agreement is no independent confirmation.",
+        "and those of unrelated diseases. A taxon is particular to this disease if its random-effects mean "
+        f"is clear (p under {_CLEAR}), and in other diseases is unclear or clearly less than half as large. "
+        "These studies also informed the model, so agreement is no independent confirmation.",
         pd.DataFrame(rows, columns=["Feature", "In cases", "This disease", "Other diseases", "Reading"]),
     )
 
