@@ -22,6 +22,7 @@ _OUTPUTS = (
     "report.html",
     "predictions.csv",
     "importance.csv",
+    "matches.csv",
     "associations.csv",
     "config.yaml",
     "model.phenocast",

@@ -119,11 +119,10 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
         plan.schema,
         findings=findings,
         exhibits=audited.exhibits,
-        recipe_exhibits=_recipe_exhibits(evaluation, X, shown),
+        recipe_exhibits=[*atlas_exhibits, *_recipe_exhibits(evaluation, X, shown)],
         methods={label: recipe.describe(evaluation.finals[label].plan) for label, recipe in recipes.items()},
         resolved=resolved,
         summary=audited.summary | lent,
-        atlas_exhibits=atlas_exhibits,
         model=model,
     )
 

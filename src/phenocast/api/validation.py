@@ -18,7 +18,7 @@ from phenocast.api.study import Study, conclude
 from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
 from phenocast.evaluation.assessment import assess
-from phenocast.io.matching import drift, match_table
+from phenocast.io.matching import drift
 from phenocast.io.model_file import SavedModel
 
 log = logging.getLogger("phenocast")
@@ -91,5 +91,4 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         methods={saved.recipe: method},
         resolved={"recipes": {saved.recipe: saved.settings}},
         summary={"development": saved.summary},
-        matches=match_table(saved.schema, saved.profile, cohort),
     )

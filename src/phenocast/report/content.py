@@ -24,7 +24,6 @@ class ReportContent:
     methods: Mapping[str, str] = field(default_factory=dict)  # each recipe's sentences, by label
     config: Mapping[str, Any] = field(default_factory=dict)  # as in config.yaml
     simulated: bool = False
-    atlas_exhibits: Sequence[Exhibit] = ()  # what other studies say
 
     @property
     def cohort(self) -> Cohort:
