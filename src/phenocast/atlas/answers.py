@@ -19,7 +19,7 @@ from phenocast.io.lineages import GENUS
 from phenocast.io.taxa.resolver import Taxon, taxon_key
 
 # Mean AUROCs on the benchmark's tasks, as in benchmarks/results/transfer.json.
-WITHIN, ELSEWHERE, PORTABLE = 0.79, 0.62, 0.69
+WITHIN, ELSEWHERE, PORTABLE = 0.79, 0.62, 0.67
 _CLEAR = 0.05
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.errors import InputError, suggestion
+from phenocast.atlas.clades import RANKS_OF_MODELS
 from phenocast.atlas.consensus import Transfer, independent, measuring, pooled, standardised
 from phenocast.atlas.content import Atlas, Contrast
 from phenocast.io.taxa.resolver import resolve
@@ -14,15 +15,16 @@ from phenocast.io.taxa.resolver import resolve
 def diseases(atlas: Atlas) -> pd.DataFrame:
     rows = []
     for disease in atlas.diseases:
-        studies, transfer = independent(atlas.of(disease)), Transfer.of(atlas.of(disease))
+        studies = independent(atlas.of(disease))
+        transfers = {rank: Transfer.of(atlas.of(disease), rank) for rank in RANKS_OF_MODELS}
         rows.append(
             {
                 "disease": disease,
                 "studies": len(studies),
                 "cases": sum(one.n_cases for one in studies),
                 "controls": sum(one.n_controls for one in studies),
-                **{name: getattr(transfer, name, np.nan) for name in ("auroc", "low", "high")},
-                "model": bool(transfer and transfer.holds),
+                **{name: getattr(transfers["genus"], name, np.nan) for name in ("auroc", "low", "high")},
+                "models": ", ".join(rank for rank, one in transfers.items() if one and one.holds),
             }
         )
     return pd.DataFrame(rows)

@@ -10,12 +10,12 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed
-from phenocast.atlas.clades import Clades, keys_of
+from phenocast.atlas.clades import RANKS_OF_MODELS, Clades, keys_of
 from phenocast.atlas.content import Atlas, Contrast, Kept, Study
 from phenocast.atlas.fingerprints import SAME_PEOPLE, Landmarks, likeness
 from phenocast.atlas.habitat import family_shares
 from phenocast.atlas.prior import Prior, scale_of
-from phenocast.atlas.ready_model import RANKS_OF_MODELS, nested_block
+from phenocast.atlas.ready_model import nested_block
 from phenocast.atlas.sources import CONTROL, Source
 from phenocast.forms.composition import Close
 from phenocast.io.counts import sum_columns

@@ -18,6 +18,7 @@ from phenocast.io.taxa.resolver import placed, taxon_key
 # One log with its floor at 0.01% transferred better than roots, ranks, presence, other floors or a mix.
 LEVELS = Profile(("log",), 1e-4)
 FAMILY = GENUS - 1
+RANKS_OF_MODELS = {"genus": GENUS, "species": SPECIES}
 
 
 def paths_of(block: Block) -> tuple[tuple[str, ...], ...]:

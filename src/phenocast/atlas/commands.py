@@ -9,6 +9,7 @@ import pandas as pd
 from phenocast._util.errors import InputError, suggestion
 from phenocast._util.files import outputs, require_replaceable
 from phenocast.atlas import browsing
+from phenocast.atlas.clades import RANKS_OF_MODELS
 from phenocast.atlas.content import open_atlas
 from phenocast.atlas.diseases import disease_named
 from phenocast.atlas.overlap import studies_named, with_their_people
@@ -45,7 +46,7 @@ def model(
 
     At the `rank` of genus it scores any table of taxa; at that of species, shotgun profiles only.
     """
-    from phenocast.atlas.ready_model import RANKS_OF_MODELS, ready_model
+    from phenocast.atlas.ready_model import ready_model
     from phenocast.io.model_file import save_model
 
     if (rank := rank.lower()) not in RANKS_OF_MODELS:

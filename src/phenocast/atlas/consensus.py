@@ -10,7 +10,7 @@ from phenocast._util.arrays import Array
 from phenocast.atlas.content import Contrast
 from phenocast.stats.association.pooling import Pooled, pool
 
-_LEAST_AUROC = 0.6
+_LEAST_AUROC, _BEYOND_CHANCE = 0.6, 0.55
 
 
 def independent(contrasts: Iterable[Contrast]) -> list[Contrast]:
@@ -61,5 +61,5 @@ class Transfer:
 
     @property
     def holds(self) -> bool:
-        """Whether the model is of use on average, and no study is likely to find it no better than chance."""
-        return self.auroc >= _LEAST_AUROC and self.low > 0.55
+        """Whether the model is of use, and owes that to the disease's studies and not to illness alone."""
+        return self.auroc >= _LEAST_AUROC and min(self.low, self.alone) > _BEYOND_CHANCE

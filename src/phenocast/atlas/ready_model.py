@@ -8,7 +8,7 @@ from scipy import sparse
 
 from phenocast._util.errors import InputError
 from phenocast._util.versions import versions
-from phenocast.atlas.clades import LEVELS, Clades
+from phenocast.atlas.clades import LEVELS, RANKS_OF_MODELS, Clades
 from phenocast.atlas.consensus import Transfer, independent
 from phenocast.atlas.content import Atlas, Contrast
 from phenocast.atlas.loan import Loan
@@ -19,11 +19,10 @@ from phenocast.data.outcome import OutcomeSpec
 from phenocast.data.schema import Schema
 from phenocast.forms.compose import chain
 from phenocast.forms.linear import Linear, Link
-from phenocast.io.lineages import GENUS, SPECIES, prefixed
+from phenocast.io.lineages import prefixed
 from phenocast.io.matching import training_profile
 from phenocast.io.model_file import SavedModel
 
-RANKS_OF_MODELS = {"genus": GENUS, "species": SPECIES}
 _PROBABILITIES = (
     "This model was made from public studies and fitted to none of your samples. Its probabilities assume "
     "that half of the samples are cases, and each laboratory shifts them. 'phenocast update' corrects both."
@@ -85,7 +84,8 @@ def _checked(atlas: Atlas, loan: Loan, rank: str) -> Transfer:
     able = [name for name in atlas.diseases if (one := Transfer.of(atlas.of(name), rank)) and one.holds]
     problem = (
         f"its {transfer.n_studies} studies do not predict each other well enough: the AUROC in a study left "
-        f"out is {transfer.auroc:.2f} ({transfer.low:.2f} to {transfer.high:.2f})"
+        f"out is {transfer.auroc:.2f} ({transfer.low:.2f} to {transfer.high:.2f}), and "
+        f"{transfer.alone:.2f} from a single other study"
         if transfer
         else f"it takes two independent studies that reach the rank of {rank} to show that one transfers"
     )

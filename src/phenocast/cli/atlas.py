@@ -25,9 +25,8 @@ OutFile = Annotated[Path, Option(metavar="FILE", help="The file to write.")]
 
 
 def _print(table: pd.DataFrame, legend: str) -> None:
-    shown = table.replace({"model": {True: "yes", False: ""}})
     formats = {"p": "{:.1g}".format}
-    text = shown.to_string(index=False, na_rep="", float_format="{:.2f}".format, formatters=formats)
+    text = table.to_string(index=False, na_rep="", float_format="{:.2f}".format, formatters=formats)
     typer.echo(f"{text}\n\n{legend}" if len(table) else "No study measured it.")
 
 
@@ -41,8 +40,8 @@ def list_(
     if not studies:
         _print(
             table,
-            "auroc: in a study whose people were left out, with its 95% interval. "
-            "model: whether 'atlas model' gives one.",
+            "auroc: in a study whose people were left out, with its 95% interval.\n"
+            "models: the ranks at which 'atlas model' gives one.",
         )
         return
     for credit, part in table.groupby("credit", sort=False):
