@@ -18,7 +18,7 @@ from phenocast.stats.association.levels import Levels
 
 COHORTS = ("hmp2-stool", "hmp2-biopsy", "baxter", "crc-wirbel", "metaml-ibd", "morgan-cd")
 SPIKES = ("bloom", "multiplied", "either way", "colonised")
-SHUFFLES, SPIKED_RUNS = 400, 60
+SHUFFLES, SPIKED_RUNS = 300, 40
 MAASLIN2_COVARIATES = {"baxter": ["age", "sex"], "hmp2-stool": ["age", "antibiotics"]}
 
 
