@@ -90,9 +90,11 @@ def associate(
 
 
 def _associate(options: AssociateOptions) -> Associations:
-    cohort, duplicates = merge_duplicates(io.read_cohort(options.table, **options.reading()))
+    as_maaslin2 = options.method == "maaslin2"
+    reading = options.reading() | {"keep_names": options.keep_names or as_maaslin2}
+    cohort, duplicates = merge_duplicates(io.read_cohort(options.table, **reading))
     record = options.record()
-    question = Question(cohort, options.covariates, as_maaslin2=options.method == "maaslin2")
+    question = Question(cohort, options.covariates, as_maaslin2)
     _check(question)
     notes = [*cohort.notes, *(finding.message for finding in duplicates), *question.notes]
     for note in notes:

@@ -70,6 +70,7 @@ PREDICTORS = {
     "exclude": option("A,B", "Never use these predictors."),
     "categorical": option("A,B", "Columns whose numbers are codes."),
     "rank": option("genus", "Sum the features to this taxonomic rank."),
+    "keep_names": option("", "Keep apart features that are names of one taxon.", bool, "--keep-names"),
     "kind": option("abundance|clinical", "The kind of table. Found by default."),
 }
 # Accepted beside a model, so that train's options can be reused whole.

@@ -93,6 +93,7 @@ class Options(BaseModel):
     categorical: Names = ()
     rank: Annotated[str | None, one_of(*RANKS)] = None
     taxon_map: Any = None  # a file or a DataFrame
+    keep_names: bool = False
     kind: Annotated[str | None, one_of("abundance", "clinical")] = None
     fold_columns: Names = ()
     block: Annotated[dict[str, Any], BeforeValidator(_sources)] = {}

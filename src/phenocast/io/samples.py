@@ -123,7 +123,7 @@ def _abundance_samples(
     if options.taxon_map is not None:
         block = replace(block, renamings=open_taxon_map(options.taxon_map).pairs)
     if schema is None:  # a model's own features are met in `matching`
-        block, merged = harmonised(block, options.rank, counts.name)
+        block, merged = harmonised(block, options.rank, counts.name, options.keep_names)
         notes += merged
     if block.kind == "measurements" and not block.transform:
         notes.append(

@@ -21,7 +21,7 @@ UNCLASSIFIED = "unclassified"
 type Noted = tuple[Block, list[str]]
 
 
-def harmonised(block: Block, rank: str | None, source: str) -> Noted:
+def harmonised(block: Block, rank: str | None, source: str, keep_names: bool = False) -> Noted:
     """A training table under its own `renamings`, with one feature a taxon, and what to tell the user."""
     if block.transform and rank:
         raise InputError(
@@ -31,6 +31,8 @@ def harmonised(block: Block, rank: str | None, source: str) -> Noted:
     if block.kind != "composition":
         return block, []
     block, notes = _renamed(block)
+    if keep_names and not rank:
+        return block, notes
     summed, more = at_rank(block, rank) if rank else one_spelling(block)
     if rank:
         _check_rank(block, summed, source)
