@@ -1,3 +1,4 @@
+from . import atlas as atlas
 from . import base as base
 from . import ensembles as ensembles
 from . import explain as explain

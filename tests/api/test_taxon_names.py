@@ -72,6 +72,7 @@ def test_validate_writes_the_match_table_and_the_finding(model, tmp_path):
     table, metadata = cohort(2)
     study = phenocast.validate(model, table.iloc[1:], metadata, out=tmp_path)
     assert "missing-features" in [finding.code for finding in study.findings]
+    assert pd.read_csv(tmp_path / "matches.csv")["match"][0] == "missing"
 
 
 def test_spellings_in_one_table_are_added_up():

@@ -37,6 +37,7 @@ class Study:
     importance: pd.DataFrame  # as in importance.csv
     model: Model | None  # the best recipe refitted on all rows; None after `validate`
     _content: ReportContent
+    matches: pd.DataFrame | None = None  # after `validate` on abundances, as in matches.csv
 
     @property
     def findings(self) -> list[Finding]:
@@ -63,6 +64,8 @@ class Study:
         """The unguarded half of `save`."""
         write_table(self.predictions, empty_folder / "predictions.csv")
         write_table(self.importance, empty_folder / "importance.csv")
+        if self.matches is not None:
+            write_table(self.matches, empty_folder / "matches.csv")
         config = yaml.safe_dump(dict(self._content.config), sort_keys=False, allow_unicode=True)
         (empty_folder / "config.yaml").write_text(config, encoding="utf-8")
         if self.model:

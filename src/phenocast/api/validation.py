@@ -1,6 +1,7 @@
 """`validate`: a saved model on a cohort that it has not seen."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from phenocast.api.study import Study, conclude
 from phenocast.audit.checks import merge_duplicates, run_checks
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, Protocol
 from phenocast.evaluation.assessment import assess
-from phenocast.io.matching import drift
+from phenocast.io.matching import drift, match_table
 from phenocast.io.model_file import SavedModel
 
 log = logging.getLogger("phenocast")
@@ -76,7 +77,7 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         f"{trained_on['samples']:,} samples from {trained_on['subjects']:,} subjects, and was "
         "applied unchanged."
     )
-    return conclude(
+    study = conclude(
         assessment,
         record,
         saved.schema,
@@ -92,3 +93,4 @@ def _validate(saved: SavedModel, options: InputOptions) -> Study:
         resolved={"recipes": {saved.recipe: saved.settings}},
         summary={"development": saved.summary},
     )
+    return replace(study, matches=match_table(saved.schema, saved.profile, cohort))

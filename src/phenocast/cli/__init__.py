@@ -8,7 +8,7 @@ import sys
 import typer
 
 from phenocast._util.errors import InputError
-from phenocast.cli import associations, demo, handover, models, simulate, studies, visits
+from phenocast.cli import associations, atlas, demo, handover, models, simulate, studies, visits
 from phenocast.cli.messages import show_log
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ for command in (
     models.recipes,
 ):
     app.command()(command)
+app.add_typer(atlas.app, name="atlas")
 app.add_typer(simulate.app, name="simulate")
 
 

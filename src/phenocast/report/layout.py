@@ -17,7 +17,8 @@ from phenocast.data.exhibits import Exhibit
 from phenocast.io.tables.writing import write_table
 from phenocast.report.cells import Cells, cells
 
-_NOT_SETTINGS = ("table", "metadata", "taxonomy", "where")  # paths and row filters could hold ids
+# Paths and row filters could hold ids.
+_NOT_SETTINGS = ("table", "metadata", "taxonomy", "taxon_map", "block", "atlas", "where")
 
 
 @dataclass(frozen=True)

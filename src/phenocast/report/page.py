@@ -13,6 +13,7 @@ from phenocast.report.methods import AUTHORS_ITEMS, methods_paragraph, tripod_it
 
 # The assessment's exhibits by the start of their names; the rest go under Performance.
 _SECTION_OF = {"operating": "threshold", "subgroup": "subgroups", "batches": "subgroups", "cohort": "cohort"}
+_OF_OTHER_STUDIES = ("atlas_", "between_studies")
 
 
 def write_report(content: ReportContent, folder: str | Path) -> None:
@@ -23,7 +24,8 @@ def write_report(content: ReportContent, folder: str | Path) -> None:
         "audit": list(content.audit_exhibits),
         "subgroups": [],
         "features": list(content.explanations),
-        "recipe": list(content.recipe_exhibits),
+        "atlas": [one for one in content.recipe_exhibits if one.name.startswith(_OF_OTHER_STUDIES)],
+        "recipe": [one for one in content.recipe_exhibits if not one.name.startswith(_OF_OTHER_STUDIES)],
         "cohort": [],
     }
     for exhibit in content.assessment.exhibits:
