@@ -192,8 +192,16 @@ def test_validate_converts_an_outcome_in_another_stated_unit(relapse):
     expected = estimates(phenocast.validate(model, table))
     assert estimates(phenocast.validate(model, in_years, duration="years")) == approx(expected)
 
-    table = skewed(200, 0).rename(columns={"level": "weight (kg)"})
-    model = phenocast.train(table, target="weight (kg)", **QUICK).model
+    training, table = (skewed(200, seed).rename(columns={"level": "weight (kg)"}) for seed in (0, 1))
+    model = phenocast.train(training, target="weight (kg)", **QUICK).model
     in_grams = table.assign(**{"weight (g)": 1000 * table["weight (kg)"]}).drop(columns="weight (kg)")
     expected = estimates(phenocast.validate(model, table))
     assert estimates(phenocast.validate(model, in_grams, target="weight (g)")) == approx(expected)
+
+
+def test_ranking_only_the_sites_is_no_signal():
+    site = np.arange(300) % 3
+    table = skewed(300, 0).assign(site=np.array(["P", "Q", "R"])[site], a=lambda t: t["b"] / 4 + site)
+    table["level"] = site + np.random.default_rng(1).normal(size=300)
+    found = codes(phenocast.train(table, target="level", batch="site", **QUICK))
+    assert "no-signal" in found and "ranks-only" not in found

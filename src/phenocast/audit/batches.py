@@ -40,7 +40,8 @@ def across_batches(probe: Probe) -> Audit:
         )
         return Audit([Finding("batch-transfer", message)])
     scored = scored_folds(cohort, probe.refit(cohort, folds, f"leaving out one {name}"))
-    overall = Performance.of(scored, probe.seed)
+    # Each batch stands alone, or a metric that is pooled would give credit for telling batches apart.
+    overall = Performance.of(replace(scored, repeat=scored.fold), probe.seed)
     named = nameable(batches, cohort.groups)
     each = {
         batches.names[int(fold.name)]: Performance.of(
@@ -74,7 +75,11 @@ def across_batches(probe: Probe) -> Audit:
         [Finding("batch-transfer", message, "warning" if drops else "note")],
         [figure, *([] if many else _matrix(probe, batches, named, name))],
         {
-            **({"headline": Headline(overall.score, "left-out", where)} if is_headline else {}),
+            **(
+                {"headline": Headline(overall.score, overall.metrics, "left-out", where)}
+                if is_headline
+                else {}
+            ),
             "leave_one_batch_out": {
                 **as_json(overall.score),
                 "batches": {k: as_json(v) for k, v in each.items()},

@@ -32,7 +32,7 @@ def verdict(content: ReportContent) -> Verdict:
         return Verdict("none", f"These data cannot show how well the model {words.does}.", (detail,))
 
     if score.low <= (chance := view.scoring.chance):
-        if reason := view.ranks_only():
+        if reason := view.ranks_only(content.assessment.headline.metrics):
             headline = f"The model ranks the samples, but there is no evidence that it can {words.can}."
             return Verdict("qualified", headline, (_score(content), reason))
         reading = (

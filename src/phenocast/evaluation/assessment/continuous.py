@@ -50,8 +50,8 @@ class ContinuousView(View):
         )
         return [Finding("miscalibrated", message)] if faults else []
 
-    def ranks_only(self) -> str:
-        if not (spearman := self.winner.metrics["spearman"]).low > _SURELY_RANKS:
+    def ranks_only(self, metrics: dict[str, Interval]) -> str:
+        if not (spearman := metrics["spearman"]).low > _SURELY_RANKS:
             return ""
         squares = np.sort((self.cohort.y - self.cohort.y.mean()) ** 2)[::-1]
         n_extreme = -(-len(squares) // 50)
@@ -59,8 +59,8 @@ class ContinuousView(View):
         if (share := squares[:n_extreme].sum() / squares.sum()) > 0.4:
             reason = (
                 f"{share:.0%} of the outcome's variance lies in its "
-                f"{counted(n_extreme, 'most extreme value')}, and R² hangs on that. Check for slips of the "
-                "pen; if ratios matter, predict the logarithm."
+                f"{counted(n_extreme, 'most extreme value')}, and R² hangs on that. Check for typing "
+                "errors; if ratios matter, predict the logarithm."
             )
         return f"The predictions rank the samples, with a Spearman correlation of {spearman.text()}. {reason}"
 

@@ -24,6 +24,7 @@ _MOST_BATCHES = 50
 
 class Headline(NamedTuple):
     score: Interval
+    metrics: dict[str, Interval]  # all of them, on the same basis
     basis: Literal["pooled", "within", "left-out"] = "pooled"
     where: str = ""  # opens a sentence about a score that is not pooled
 
@@ -42,10 +43,10 @@ def within_batches(cohort: Cohort, winner: Performance, seed: int) -> Headline |
         return np.unique(numbers * len(parts) + codes[scored.row], return_inverse=True)[1]
 
     apart = replace(scored, repeat=crossed(scored.repeat), fold=crossed(scored.fold))
-    score = Performance.of(apart, seed, winner.inflation).score
+    found = Performance.of(apart, seed, winner.inflation)
     return (
-        Headline(score, "within", f"Within each {cohort.roles.batch or 'batch'}")
-        if np.isfinite(score.low)
+        Headline(found.score, found.metrics, "within", f"Within each {cohort.roles.batch or 'batch'}")
+        if np.isfinite(found.score.low)
         else None
     )
 

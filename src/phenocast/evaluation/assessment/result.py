@@ -57,7 +57,10 @@ class Assessment:
         faults = self.view.faults() if self.winner.score.low > scoring.chance else []
         others = [finding for finding in self.findings if finding.code in ("one-class-folds", "small-sample")]
         summary = self.summary | {"headline": {**as_json(headline.score), "basis": headline.basis}}
-        findings = [*(no_signal(headline, scoring) or faults), *others]
+        doubts = no_signal(headline, scoring)
+        if doubts and (reason := self.view.ranks_only(headline.metrics)):
+            doubts = [Finding("ranks-only", reason), *self.view.faults()]
+        findings = [*(doubts or faults), *others]
         return replace(self, headline=headline, summary=summary, findings=findings)
 
 
@@ -120,6 +123,6 @@ def assess(evaluation: Evaluation, seed: int = 0) -> Assessment:
             f"{scoring.name} and are left out of its mean. Fewer folds would use every sample."
         )
         findings.append(Finding("one-class-folds", message))
-    pooled = Headline(winner.score)
+    pooled = Headline(winner.score, winner.metrics)
     parts = evaluation, performances, best, corrected, threshold, summary, exhibits, findings, view, pooled
     return Assessment(*parts).resting_on(within_batches(cohort, winner, seed) or pooled)

@@ -84,7 +84,7 @@ class View:
         """Of calibration, in a model that has a signal: only those both certain and large."""
         raise NotImplementedError
 
-    def ranks_only(self) -> str:
+    def ranks_only(self, metrics: dict[str, Interval]) -> str:
         """Why the primary metric finds no signal in a model that surely ranks; empty if that is not so."""
         return ""
 
