@@ -71,7 +71,7 @@ def one_cohort(design: Design, seed: int) -> list[float]:
     if design.effect:
         fresh = everyone.take(np.flatnonzero(groups >= POPULATION - FRESH))
         truth = auroc(fresh.y, evaluation.finals["auto"].form.apply(Schema.of(cohort).matrix(fresh)))
-    score = Performance.of(scored_folds(cohort, evaluation.results["auto"]), seed).auroc
+    score = Performance.of(scored_folds(cohort, evaluation.results["auto"]), seed).score
     return [round(float(value), 4) for value in (truth, *score)]
 
 
@@ -86,7 +86,7 @@ def summary(cohorts: list[list[float]]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="not used: the cohorts are simulated")
-    parser.add_argument("--cohorts", type=int, default=300, help="of each design")
+    parser.add_argument("--cohorts", type=int, default=350, help="of each design")
     parser.add_argument("--fresh", action="store_true", help="measure again what is already stored")
     arguments = parser.parse_args()
     store = Store("coverage_auto", arguments.fresh)

@@ -65,7 +65,7 @@ def levels(values: pd.Series, n_bins: int = 4) -> Levels:
 def _round_edges(edges: Array, known: Array) -> Array:
     """Edges are shown, and a quantile is one person's own value or date."""
     if known.dtype.kind == "M":
-        return np.unique(edges.astype("datetime64[M]").astype(known.dtype))
+        return np.unique((edges.astype("datetime64[M]") + 1).astype(known.dtype) - np.timedelta64(1, "s"))
     # Two digits of each edge, or of the range where that is narrower, as for years or temperatures.
     sizes = np.clip(np.abs(edges), 1e-300, np.ptp(known))
     return np.unique(
@@ -154,7 +154,7 @@ def option(flag: str, names: Iterable[str]) -> str:
 
 def _shown(value: object) -> str:
     if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(value)[:10]
+        return str(value)[:7]
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return str(value)

@@ -21,6 +21,7 @@ from phenocast.steps.basic import MedianImputer, OneHot
 from phenocast.steps.blocks import ByBlock
 from phenocast.steps.composition import Closure
 from phenocast.steps.taxonomy import CladeSums
+from phenocast.steps.unskew import Unskew
 
 
 @parameters
@@ -54,7 +55,8 @@ class AbundanceClassifier(Classifier):
         X, y = self._training_data(X, y)
         steps = [Closure(), self.taxa or CladeSums()]
         if self.n_covariates:
-            covariates = slice(-self.n_covariates, None), [OneHot(self.categorical), MedianImputer()]
+            prepared = [Unskew(self.categorical), OneHot(self.categorical), MedianImputer()]
+            covariates = slice(-self.n_covariates, None), prepared
             steps = [ByBlock({"taxa": (slice(-self.n_covariates), steps), "covariates": covariates})]
         steps, X, *_ = fit_steps(steps, X, y)
         n_taxa = len((steps[0].steps_["taxa"] if self.n_covariates else steps)[-1].kept_)

@@ -105,10 +105,10 @@ def _are_personal_labels(values: pd.Series, subjects: Array) -> bool:
         return True
     if holders.max() == 1:
         return n_levels >= _FEW_LEVELS or len(pairs) < (codes >= 0).sum()
-    if n_levels <= _MANY_LEVELS:
-        return n_levels >= _FEW_LEVELS and n_levels > 0.8 * len(pairs)
+    if n_levels < _FEW_LEVELS:
+        return False
     # Labels so thinly spread teach a model nothing. Diagnosis and drug codes get the benefit of the doubt.
-    fewest = 3 if share(_CLINICAL_CODE) > 0.8 else 2 * FEWEST_TO_NAME
+    fewest = 3 if share(_CLINICAL_CODE) > 0.8 else np.clip(n_levels / 2, FEWEST_TO_NAME, 2 * FEWEST_TO_NAME)
     return bool(holders[holders < fewest].sum() > len(pairs) / 2)
 
 

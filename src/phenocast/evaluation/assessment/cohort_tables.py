@@ -37,7 +37,8 @@ def _characteristics(cohort: Cohort, members: list[Array]) -> Iterator[list[str]
         return [name, *(f"{chosen[m].sum():,} ({chosen[m].mean():.0%})" if m.any() else "" for m in members)]
 
     def quartiles(name: str, values: Array) -> list[str]:
-        return [name, *(_quartiles(values[member & np.isfinite(values)]) for member in members)]
+        known = (member & np.isfinite(values) for member in members)
+        return [name, *(_quartiles(values[rows], groups[rows]) for rows in known)]
 
     yield ["Samples", *(f"{member.sum():,}" for member in members)]
     yield ["Subjects", *(f"{len(pd.unique(groups[member])):,}" for member in members)]
@@ -58,10 +59,11 @@ def _characteristics(cohort: Cohort, members: list[Array]) -> Iterator[list[str]
             yield from (counts(f"{name}: {found.names[code]}", found.codes == code) for code in shown)
 
 
-def _quartiles(values: Array) -> str:
-    if not len(values):
+def _quartiles(values: Array, subjects: Array) -> str:
+    if len(pd.unique(subjects)) < FEWEST_TO_NAME:
         return ""
     median, low, high = (
-        f"{q:,.0f}" if abs(q) >= 100 else f"{q:.3g}" for q in np.percentile(values, [50, 25, 75])
+        f"{float(f'{q:.4g}'):,.0f}" if abs(q) >= 100 else f"{q:.3g}"
+        for q in np.percentile(values, [50, 25, 75])
     )
     return f"{median} ({low} to {high})"
