@@ -3,6 +3,7 @@
 Each measurement has a process of its own. The larger one needs about 10 GB of temporary disk.
 """
 
+import json
 import multiprocessing
 import resource
 import time
@@ -13,8 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+from pyarrow import parquet
+from sklearn.metrics import roc_auc_score
+
 from benchmarks import harness
-from benchmarks.records import paper_size
+from benchmarks.records import coded, paper_size
 from phenocast.records import build_visits
 
 
@@ -29,6 +34,23 @@ def forest() -> dict:
     began = time.process_time()
     training.ours(500)
     return {"visits": int(training.train.sum()), **_cost(began)}
+
+
+def everything() -> dict:
+    """Both commands as they are typed, on as many threads as there are cores."""
+    with TemporaryDirectory() as scratch:
+        records, task, table, run = (Path(scratch, name) for name in ("records", "task", "v.parquet", "run"))
+        risk = alone(coded.simulate, records)
+        task.write_text(coded.TASK.as_yaml())
+        costs = {
+            "visits": harness.command_cost("visits", records, "--task", task, "--out", table),
+            "train": harness.command_cost("train", table, "--target", "outcome", "--out", run),
+        }
+        auroc = json.loads((run / "summary.json").read_text())["recipes"]["auto"]["auroc"]["estimate"]
+        best = roc_auc_score(pd.read_parquet(table, columns=["outcome"]), risk)
+        sizes = {"rows": len(risk), "columns": len(parquet.read_schema(table))}
+    peaks = {f"{name}_peak_gb": round(mebibytes * 2**20 / 1e9, 2) for name, (_, mebibytes) in costs.items()}
+    return sizes | peaks | {"auroc": round(auroc, 3), "auroc of the true risk": round(best, 3)}
 
 
 def _cost(began: float) -> dict:
@@ -52,6 +74,7 @@ if __name__ == "__main__":
     measurements = {
         "table": partial(scaled_table, 1),
         "flare-forest": partial(alone, forest),
+        "all predictors": everything,
         "table, ten times": partial(scaled_table, 10),
     }
     for name, measure in measurements.items():

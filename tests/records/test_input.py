@@ -94,6 +94,8 @@ def test_a_warning_when_most_prescriptions_lack_a_supply(records):
         ("M35.30", None, None),
         ("K50..00", None, None),  # Read's code for endometriosis
         ("K500.", None, None),
+        ("L4A.0", None, "comorbidity"),
+        ("34000006.0", None, "crohns"),
         ("K5000", "Read v2", None),
         ("555.9", "ICD9Proc", None),
         (None, None, None),

@@ -30,7 +30,7 @@ def has_values(X: Matrix) -> Array:
     if not sparse.issparse(X):
         return ~np.isnan(X).all(axis=1)
     X = sparse.csr_array(X)
-    return np.diff(np.append(0, np.isnan(X.data).cumsum())[X.indptr]) < X.shape[1]
+    return np.diff(np.searchsorted(np.flatnonzero(np.isnan(X.data)), X.indptr)) < X.shape[1]
 
 
 def with_gaps(X: sparse.csr_array, rows: Array) -> sparse.csr_array:

@@ -124,7 +124,8 @@ class Model:
                 )
             )
             what = f"{block.name}, by --block" if block.named else "abundance features"
-            lines.append(f"Reads {len(block.features):,} {what} ({details})")
+            what = "summaries of records" if block.kind == "records" else f"{what} ({details})"
+            lines.append(f"Reads {len(block.features):,} {what}")
         if schema.columns:
             lines.append(f"Reads the columns: {', '.join(column.name for column in schema.columns)}")
         if score["low"] is not None:

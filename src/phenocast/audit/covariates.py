@@ -13,7 +13,7 @@ from phenocast.recipes.baselines import Ridge
 
 def added_value(probe: Probe) -> Audit:
     cohort = probe.cohort
-    is_one_table = cohort.blocks and not Schema.of(cohort).has_named_blocks
+    is_one_table = cohort.abundance and not Schema.of(cohort).has_named_blocks
     if not is_one_table or cohort.clinical.columns.empty or not (both := probe.safe):
         return Audit()
     recipe = probe.recipe if "table" in probe.recipe.kinds else Ridge()

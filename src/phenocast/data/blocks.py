@@ -9,10 +9,16 @@ from scipy import sparse
 from phenocast._util.arrays import Array, with_gaps
 
 # A composition's values mean something only as shares of their sum; measurements each stand alone. A table
-# is a run of typed clinical columns, which a cohort holds as a DataFrame.
-BlockKind = Literal["composition", "measurements", "table"]
-TABLE_NAMES = {"composition": "abundance", "measurements": "measurement", "table": "clinical"}
-TAXA, CLINICAL = "taxa", "clinical"  # the names of the blocks that the user does not name
+# is a run of typed clinical columns, which a cohort holds as a DataFrame. Records are the rest of a large
+# visit table: its summaries of codes, drugs and labs, which are mostly zero.
+BlockKind = Literal["composition", "measurements", "table", "records"]
+TABLE_NAMES = {
+    "composition": "abundance",
+    "measurements": "measurement",
+    "table": "clinical",
+    "records": "large visit",
+}
+TAXA, CLINICAL, RECORDS = "taxa", "clinical", "records"  # the blocks that the user does not name
 OTHER_TAXA = "(taxa unknown to the model)"
 CURRENT = "current"  # features were summed to a rank under NCBI's current names
 NESTED = "nested"  # each feature is a clade, and stands for what it holds beyond the features below it

@@ -75,11 +75,11 @@ class Cohort:
     @property
     def abundance(self) -> Block | None:
         """The first block, which is that of the main table unless this is clinical."""
-        return self.blocks[0] if self.blocks else None
+        return next((block for block in self.blocks if block.kind != "records"), None)
 
     @property
     def kind(self) -> Kind:
-        return "abundance" if self.blocks else "clinical"
+        return "abundance" if self.abundance else "clinical"
 
     @property
     def observed(self) -> Outcome:

@@ -68,7 +68,7 @@ class Schema:
 
     @property
     def kind(self) -> Kind:
-        return "abundance" if self.blocks else "clinical"
+        return "abundance" if any(block.kind != "records" for block in self.blocks) else "clinical"
 
     @property
     def kinds(self) -> dict[str, BlockKind]:

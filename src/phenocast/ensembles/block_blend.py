@@ -65,9 +65,12 @@ class BlockBlend(Wrapper):
             take = Take(np.arange(X.shape[1])[span], densify=False)
             form, scores[:, :, position] = self._member(name, model, take.apply(X), y, rows, loss)
             forms.append(chain(take, form))
+        # A model of very many rows holds out only some of them.
+        is_unscored, scores = np.isnan(scores).all(axis=(1, 2)), np.nan_to_num(scores)
         weights = self._weights(scores, loss, groups)
         self.weights_ = dict(zip(self.members, weights / (weights.sum() or 1), strict=True))
         self.held_out_ = loss.link.apply(scores @ weights + loss.constant())
+        self.held_out_[is_unscored] = np.nan
         kept = np.flatnonzero(weights) if weights.any() else np.array([0])
         self.form_ = chain(Sum(tuple(forms[i] for i in kept), weights[kept], loss.constant()), loss.link)
         return self
@@ -82,7 +85,8 @@ class BlockBlend(Wrapper):
         )
         if len(present) < min(_FEWEST_ROWS, len(y)) or lacks_a_stratum:
             return Linear(np.zeros((X.shape[1], scores.shape[1])), scores[0], np.zeros(X.shape[1])), scores
-        X, y, rows = X[present], y[present], rows.take(present)
+        if len(present) < len(y):
+            X, y, rows = X[present], y[present], rows.take(present)
         self.members_[name] = fitted = rows.fit(clone(model), X, y)
         held_out = getattr(fitted, "held_out_", None)
         if held_out is None:
@@ -91,7 +95,7 @@ class BlockBlend(Wrapper):
         known = member.held_out[np.isfinite(member.held_out).all(axis=1)]
         centre = known.mean(axis=0) if len(known) else scores[0]
         spread = np.sqrt(known.var(axis=0).mean()) + 1e-9 if len(known) else 1.0
-        scores[present] = np.nan_to_num((member.held_out - centre) / spread)
+        scores[present] = (member.held_out - centre) / spread
         score = Sum((member.form,), np.array([member.slope / spread]), (member.shift - centre) / spread)
         return WherePresent(score, np.zeros(len(centre))), scores
 

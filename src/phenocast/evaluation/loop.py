@@ -1,7 +1,7 @@
 """Several recipes on the same folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from phenocast.evaluation.folds import Folds
 from phenocast.evaluation.task import Data, FoldResult, Protocol, Task, Trained, run_task
 from phenocast.recipes.base import Recipe
 from phenocast.stats.scoring import scoring_of
+
+_VALUES_AT_ONCE = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ def _run(data: Data, tasks: list[Task], runner: Runner, stage: str) -> list[Fold
     if done:
         stage = f"{stage} (resumed after {len(done)} folds)"
     costly = any(task.recipe.costly for task in tasks)
+    if "records" in data.schema.kinds.values():  # every fit holds several copies of its rows
+        runner = replace(runner, jobs=min(runner.workers, max(1, _VALUES_AT_ONCE // data.X.size)))
     for number, outcome in runner.map(run_task, data, [tasks[i] for i in pending], stage, processes=costly):
         done[pending[number]] = outcome
         if checkpoints and isinstance(outcome, FoldResult):

@@ -14,7 +14,7 @@ from phenocast.forms.composition import Close
 
 def in_proportions(X: Matrix, schema: Schema) -> Matrix:
     """The schema's matrix with each composition closed, which no model's score notices."""
-    if not schema.blocks:
+    if "composition" not in schema.kinds.values():
         return X
     X = sparse.csr_array(X)
     parts = [(kind, X[:, schema.span(name)]) for name, kind in schema.kinds.items()]
@@ -33,9 +33,9 @@ def typical_row(X: Matrix, schema: Schema) -> Array:
         common = 2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0]
         common[schema.clinical] = True
         candidates = candidates[common]
-        X = X.tocsc()
-    for position in candidates:
-        values = dense(X[:, [position]])
+        X = X[:, candidates].tocsc()
+    for place, position in enumerate(candidates):
+        values = dense(X[:, [place]])
         values = values[~np.isnan(values)]
         if not len(values):
             row[position] = np.nan if schema.column_at(position) else 0.0
@@ -44,7 +44,8 @@ def typical_row(X: Matrix, schema: Schema) -> Array:
             row[position] = codes[counts.argmax()]
         else:
             row[position] = np.median(values)
-    for block in schema.blocks:  # medians sum to less than 1; without the rest, closure would inflate them
+    for block in (block for block in schema.blocks if block.extra_columns):
+        # Medians sum to less than 1; without the rest, closure would inflate them.
         medians = row[schema.span(block.name)]
         medians[len(block.features) :] = max(1 - medians[: len(block.features)].sum(), 0)
     return row[None]

@@ -90,7 +90,7 @@ def _read(
     found = open_tables(source, options.sheet)
     is_numeric = known is not None if schema else _is_numeric(found, main.ids)
     # Beside a clinical table, --rank, --taxonomy and --taxon-map are for the first block.
-    has_the_taxa = is_numeric and main.abundance is None and not main.others
+    has_the_taxa = is_numeric and all(block.kind == "records" for block in main.blocks)
     naming = {"rank": options.rank, "taxon_map": options.taxon_map} if has_the_taxa else {}
     reading = Options.of(kind="abundance" if is_numeric else "clinical", **naming)
     other = own_samples(
@@ -208,6 +208,9 @@ def chosen_blocks(samples: Samples, options: Options) -> tuple[tuple[Block, ...]
     blocks = [block if is_whole else block.take(samples.positions) for block in blocks]
     if samples.others:  # beside other blocks, an empty sample is one that was not measured
         blocks = [
-            block.placed(np.where(block.is_filled, np.arange(len(samples.positions)), -1)) for block in blocks
+            block
+            if block.kind == "records"
+            else block.placed(np.where(block.is_filled, np.arange(len(samples.positions)), -1))
+            for block in blocks
         ]
     return tuple(blocks), options

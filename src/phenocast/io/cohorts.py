@@ -14,6 +14,7 @@ from phenocast.io.blocks import chosen_blocks, in_block_order, with_blocks
 from phenocast.io.clinical.codes import blanked
 from phenocast.io.clinical.columns import ColumnReader, source_of
 from phenocast.io.commas import resolved
+from phenocast.io.counts import Counts
 from phenocast.io.existing_score import existing_score
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.join import one_row_each
@@ -25,6 +26,8 @@ from phenocast.io.roles import roles_of, subjects_of, times_of, with_lookalikes_
 from phenocast.io.samples import Samples
 from phenocast.io.studies.reading import read_studies
 from phenocast.io.survival import duration_column
+from phenocast.io.tables import Table
+from phenocast.io.visit_tables import visit_table_for
 
 
 def read_cohort(
@@ -85,7 +88,11 @@ def read_for_model(
     }
     fixed["covariates"] = [column.name for column in schema.columns]
     given = with_sheets(Options.of(**options | fixed), *inputs, metadata)
-    found = [table for source in inputs for table in open_tables(source, given.sheet)]
+    found: list[Table | Counts]
+    if main.blocks and main.blocks[0].kind == "records":
+        found = [visit_table_for(source, main.blocks[0], given.covariates) for source in inputs]
+    else:
+        found = [table for source in inputs for table in open_tables(source, given.sheet)]
     if not found:
         raise InputError("No table was given. Name at least one file.")
     return cohort_of(samples_of(found, metadata, taxonomy, given, schema), given, schema)

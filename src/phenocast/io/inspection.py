@@ -11,12 +11,14 @@ from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import shortened
 from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
+from phenocast.io.counts import Counts
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.lineages import normalised
 from phenocast.io.metadata import samples_of
 from phenocast.io.options import Options
 from phenocast.io.tables import Table, to_dates
 from phenocast.io.taxonomy import is_taxonomy, read_taxonomy
+from phenocast.io.visit_tables import large_visit_table
 
 _MOST_COLUMNS = 60
 
@@ -24,7 +26,9 @@ _MOST_COLUMNS = 60
 def describe(given: Input, **cells: Any) -> list[str]:
     """What an abundance table, a clinical table, metadata or a taxonomy holds."""
     options = with_sheets(Options.of(**cells), given)
-    found = open_tables(given, options.sheet)
+    found: list[Table | Counts] = (
+        [large] if (large := large_visit_table(given)) else open_tables(given, options.sheet)
+    )
     first = found[0]
     if isinstance(first, Table) and is_taxonomy(first):
         return _taxonomy(first)

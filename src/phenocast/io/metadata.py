@@ -19,6 +19,7 @@ from phenocast.io.options import Options
 from phenocast.io.samples import Samples, is_key, own_samples
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import Table, as_text
+from phenocast.io.visit_tables import VisitTable, stacked_summaries
 
 
 def samples_of(
@@ -30,7 +31,11 @@ def samples_of(
 ) -> Samples:
     sheet, sheet_notes = (None, []) if metadata is None else open_sheet(metadata, options.sheet)
     first = found[0]
-    samples = own_samples(found, sheet, taxonomy, options, schema and schema.main())
+    if isinstance(first, VisitTable):
+        samples = own_samples(found, sheet, None, options.model_copy(update={"kind": "clinical"}))
+        samples = replace(samples, others=(stacked_summaries(found),))
+    else:
+        samples = own_samples(found, sheet, taxonomy, options, schema and schema.main())
     samples = with_blocks(samples, sheet, taxonomy, options, schema)
     if sheet is None:
         return samples

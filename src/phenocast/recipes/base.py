@@ -16,8 +16,10 @@ from phenocast.forms.base import Form
 from phenocast.steps.basic import MedianImputer, OneHot, Standardise
 from phenocast.steps.blocks import ByBlock
 from phenocast.steps.intensities import Intensities
+from phenocast.steps.screen import Screen
 
 Effort = Literal["quick", "standard", "paper"]
+TABLE_KINDS: tuple[BlockKind, ...] = ("composition", "measurements", "table")
 EVERY_OUTCOME: tuple[OutcomeKind, ...] = tuple(KIND_NAMES)
 
 
@@ -50,7 +52,9 @@ class Plan:
 
 
 def measured(block: Block) -> list[Any]:
-    """The steps that make z-scores of a block of measurements."""
+    """The steps that make z-scores of a block of measurements, or of the leading summaries of records."""
+    if block.kind == "records":
+        return [Screen(), Standardise()]
     return [*([] if block.transform else [Intensities()]), MedianImputer(), Standardise()]
 
 
@@ -73,14 +77,14 @@ class Recipe(BaseModel):
 
     name: ClassVar[str]
     summary: ClassVar[str]
-    kinds: ClassVar[tuple[BlockKind, ...]] = ("composition", "measurements", "table")  # of the first block
+    kinds: ClassVar[tuple[BlockKind, ...]] = (*TABLE_KINDS, "records")  # of the first block
     outcomes: ClassVar[tuple[OutcomeKind, ...]] = ("binary",)
     costly: ClassVar[bool] = False  # one repeat of the folds by default, and fewer refits in the audit
     budgets: ClassVar[dict[Effort, dict[str, Any]]] = {}  # defaults that depend on --effort
 
     @classmethod
     def reads(cls) -> str:
-        return " or ".join(TABLE_NAMES[kind] for kind in cls.kinds)
+        return " or ".join(TABLE_NAMES[kind] for kind in cls.kinds if kind != "records")
 
     @classmethod
     def predicts(cls) -> str:

@@ -55,6 +55,11 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, str]:
 def check_recipe(recipe: Recipe, plan: Plan) -> list[str]:
     """Refuse a recipe that cannot serve this cohort, and return its warnings."""
     if (first := next(iter(plan.schema.kinds.values()))) not in recipe.kinds:
+        if first == "records":
+            raise InputError(
+                f"Recipe {recipe.name!r} cannot take so large a table of 'predictors: all'. Use 'auto', or "
+                "list the predictors in the task."
+            )
         raise InputError(
             f"Recipe {recipe.name!r} is for {recipe.reads()} tables, and this one was read as "
             f"{TABLE_NAMES[first]}. Choose another --recipe, or correct the reading with --kind."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -106,7 +107,7 @@ def build_visits(
     """
     task, end, runner = load_task(task, settings), _date(data_end), Runner(jobs, scheduler)
     path = None if out is None else Path(out).expanduser()
-    pieces: list[pa.Table] = []
+    pieces: list[pd.DataFrame] = []
     files = [path, attrition_path(path), *[task_path(path)] * bool(task.predictors.all)] if path else []
     require_replaceable(files, "visits", overwrite)
     if path and path.suffix.lower() not in (".csv", ".parquet"):
@@ -114,7 +115,6 @@ def build_visits(
     with unwinding_on_termination(), ExitStack() as stack:
         folder, spill = stack.enter_context(open_folder(records)), stack.enter_context(private_folder())
         drafts = stack.enter_context(outputs(files, "visits", overwrite))
-        write = stack.enter_context(table_writer(drafts[0], rounded=True)) if path else pieces.append
         words = Vocabulary(task)
         layout, batches = read_layout(folder, words)
         with closing(batches):
@@ -122,7 +122,14 @@ def build_visits(
         if path and path.resolve() in folder.files_read:
             raise InputError(f"{path} is one of the records' own files. Choose another name for the table.")
         rules = _rules(task, events, latest)
-        flow, outcomes = _written(_rows(events, rules, runner), write)
+        if path:
+            write = stack.enter_context(table_writer(drafts[0], rounded=True))
+        else:
+            write = partial(_hold, pieces, is_sparse=_is_large(events, rules))
+        parts = _rows(events, rules, runner)
+        flow, outcomes = _written(
+            _gathered(parts, rules.selection.bytes_per_row) if rules.selection else parts, write
+        )
         if path:
             write_table(flow, drafts[1])
         if path and task.predictors.all:
@@ -133,7 +140,7 @@ def build_visits(
         log.warning(warning)
     tally = events.tally
     return Visits(
-        table=None if path else pa.concat_tables(pieces).to_pandas(date_as_object=False),
+        table=None if path else pd.concat(pieces, ignore_index=True),
         path=path,
         layout=layout,
         data_end=events.data_end,
@@ -177,7 +184,7 @@ def _rules(task: Task, events: Events, latest: bool) -> Rules:
 
 def _rows(events: Events, rules: Rules, runner: Runner) -> Iterator[Rows]:
     """Every part's rows in order, a few parts at a time."""
-    at_once = CLUSTER_PARTS if runner.scheduler else min(runner.workers, 8)
+    at_once = CLUSTER_PARTS if runner.scheduler else 1 if _is_large(events, rules) else min(runner.workers, 8)
     weights: dict[str, float] = {**dict.fromkeys(TABLES, 1), "encounters": _ENCOUNTER_WEIGHT}
     if rules.selection:
         weights["encounters"] += rules.selection.bytes_per_row * WEIGHT_AT_ONCE / WIDE_BYTES_AT_ONCE
@@ -187,6 +194,30 @@ def _rows(events: Events, rules: Rules, runner: Runner) -> Iterator[Rows]:
     while wave := list(islice(parts, at_once)):
         done = dict(runner.map(rows_of, rules, wave))
         yield from (done.pop(position) for position in range(len(wave)))
+
+
+def _gathered(parts: Iterator[Rows], row_bytes: int) -> Iterator[Rows]:
+    """Parts with few rows left, joined. A wide Parquet file's footer grows with every piece."""
+    for table, attrition in parts:
+        while len(table) * row_bytes < WIDE_BYTES_AT_ONCE / 2 and (more := next(parts, None)):
+            table = pa.concat_tables([table, more.table])
+            attrition = {stage: counts + more.attrition[stage] for stage, counts in attrition.items()}
+        yield Rows(table, attrition)
+
+
+def _is_large(events: Events, rules: Rules) -> bool:
+    row_bytes = rules.selection.bytes_per_row if rules.selection else 0
+    return events.tally.read["encounters"] * row_bytes > WIDE_BYTES_AT_ONCE
+
+
+def _hold(pieces: list[pd.DataFrame], table: pa.Table, is_sparse: bool) -> None:
+    """Counts and recencies are mostly zero."""
+    frame = table.to_pandas(date_as_object=False, split_blocks=is_sparse)
+    if is_sparse:
+        names = frame.filter(regex=r"_(count(_\d+[a-z]+)?|recency)$")
+        thin = {name: pd.arrays.SparseArray(values, fill_value=0) for name, values in names.items()}
+        frame = pd.DataFrame({name: thin[name] if name in thin else frame[name] for name in frame})
+    pieces.append(frame)
 
 
 def _written(parts: Iterator[Rows], write: Callable[[pa.Table], None]) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -21,7 +21,9 @@ def cautions(events: Events, task: Task, flow: pd.DataFrame) -> Iterator[str]:
     yield from _of_names(events, task)
     if task.events and not events.store.has("periods") and task.follow_up != "data_end":
         yield from _of_follow_up(events, task)
-    if not events.to_own_record and not events.is_shifted and (quiet := events.quiet_days()) > 365:
+    is_unstated = (events.moments("death") == NEVER) & (events.moments("last_contact") == NEVER)
+    end_matters = task.follow_up == "data_end" or (is_unstated.any() and not events.to_own_record)
+    if task.events and end_matters and not events.is_shifted and (quiet := events.quiet_days()) > 365:
         yield (
             f"The data are taken to end on {events.data_end}, but almost no encounters fall in the {quiet:,} "
             "days before. If the records were cut off earlier, give that date with --data-end."

@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
 class Rows(NamedTuple):
     table: pa.Table
-    attrition: dict[str, tuple[int, int]]  # each stage's patients and visits
+    attrition: dict[str, Array]  # each stage's patients and visits
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Rules:
 
 def rows_of(rules: Rules, part: Part) -> Rows:
     candidates = _Candidates(rules, part)
-    attrition = candidates.sift()
+    attrition = {stage: np.array(counts) for stage, counts in candidates.sift().items()}
     return Rows(_assemble(rules, part, candidates), attrition)
 
 
@@ -244,7 +244,11 @@ def _assemble(rules: Rules, part: Part, candidates: _Candidates) -> pa.Table:
         columns["info_horizon_days"] = _in_days(task, np.full(len(who), span(task.horizon_days)))
     if candidates.follow_up:
         columns |= {VISIT_DURATION: _in_days(task, seconds), VISIT_STATUS: status}
-    return pa.table({name: _with_nulls(values) for name, values in columns.items()})
+    arrays = {name: _with_nulls(values) for name, values in columns.items()}
+    # Parquet is faster to write and read where a column is declared to have no gaps.
+    whole = rules.selection.whole_columns if rules.selection else frozenset()
+    schema = pa.schema(pa.field(name, array.type, name not in whole) for name, array in arrays.items())
+    return pa.table(arrays, schema)
 
 
 def _moments(keys: Array) -> pa.Array:
@@ -261,9 +265,11 @@ def _in_days(task: Task, seconds: Array) -> Array:
     return seconds / DAY if task.has_times else (seconds // DAY).astype(np.int32)
 
 
-def _with_nulls(values: Array | pa.Array) -> Array | pa.Array:
-    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+def _with_nulls(values: Array | pa.Array) -> pa.Array:
+    if not isinstance(values, np.ndarray):
         return values
+    if values.dtype.kind != "f":
+        return pa.array(values)
     present = np.packbits(values == values, bitorder="little")
     buffers = [pa.py_buffer(present), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

@@ -30,6 +30,16 @@ class Selection:
         spans = len(self.windows_days) + 1
         return len(self.names) * (2 * spans + 4) + self.n_labs * 4 * (len(_OF_ALL_TIME) + spans * 4)
 
+    @property
+    def suffixes(self) -> list[str]:
+        return ["", *(f"_{_window_name(days)}" for days in self.windows_days)]
+
+    @property
+    def whole_columns(self) -> frozenset[str]:
+        """Those that are never empty."""
+        endings = ["recency", *(f"count{suffix}" for suffix in self.suffixes)]
+        return frozenset(f"{name}_{ending}" for name in self.names for ending in endings)
+
     def records(self, items: Columns) -> Columns:
         """The rows of the chosen items, a code once for itself and once for its category."""
         chosen = [self.own[items["item"]], self.group[items["item"]]]
@@ -55,7 +65,7 @@ def summarised(selection: Selection, items: Columns, first_visit: Array, visits:
         len(selection.names),
         selection.n_labs,
     )
-    suffixes = ["", *(f"_{_window_name(days)}" for days in selection.windows_days)]
+    suffixes = selection.suffixes
     of_labs = [*_OF_ALL_TIME, *(name + suffix for suffix in suffixes for name in _OF_A_WINDOW)]
     columns: Columns = {}
     for item, name in enumerate(selection.names):

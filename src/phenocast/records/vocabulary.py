@@ -41,7 +41,7 @@ _SYSTEMS = {
     "icd10": r"(icd )?10\b|kcd",
     "snomed": r"snomed|sct",
 }
-_MISPLACED_DOT = re.compile(r"\..*\.|[A-DF-Za-df-z]\w{3,}\.|[A-Za-z]\w?\.")  # as in Read's K50..00
+_MISPLACED_DOT = re.compile(r"(?i)\..*\.|^\s*([a-df-z]\w{3,}|[a-z]\w?)\.")  # as in Read's K50..00
 _SHAPES = {"icd9": r"\d{3,5}|V\d{2,4}|E\d{3,4}", "icd10": r"[A-Z]\d[\dA-Z]{1,5}", "snomed": r"\d{6,18}"}
 _SPECIMEN = re.compile(r"^(serum|plasma) | (serum|plasma|blood|level)$")
 
@@ -111,6 +111,7 @@ def bare_code(code: str) -> str:
     """No dot, spaces or case. A number before a dot has ICD-9's three digits, whatever a spreadsheet did."""
     category, dot, rest = "".join(code.upper().split()).partition(".")
     if dot and category.isdecimal():
+        rest = rest.rstrip("0") if len(category) > 5 else rest  # a SNOMED code that was saved as a number
         category = category.lstrip("0").zfill(3)
     return category + rest.replace(".", "")
 

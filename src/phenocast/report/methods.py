@@ -74,6 +74,7 @@ def _data(content: ReportContent) -> str:
 def _predictors(content: ReportContent) -> str:
     block, n_clinical = content.cohort.abundance, content.cohort.clinical.shape[1]
     if block is None:
+        n_clinical = content.cohort.n_features
         return f"{n_clinical:,} clinical predictor{'s' * (n_clinical != 1)}"
     taxa = f"{len(block.features):,} abundance features" + (f" at {block.rank} level" if block.rank else "")
     return taxa + (f" and {n_clinical:,} covariate{'s' * (n_clinical != 1)}" if n_clinical else "")

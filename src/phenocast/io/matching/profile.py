@@ -11,9 +11,14 @@ from phenocast.io.matching.columns import ColumnProfile
 from phenocast.io.matching.composition import CompositionProfile
 from phenocast.io.matching.measurements import MeasurementProfile
 from phenocast.io.matching.overlap import Marks, marked_rows
+from phenocast.io.matching.records import RecordsProfile
 
 # What each kind of block is summarised, aligned and judged by.
-BLOCK_PROFILES: dict[str, Any] = {"composition": CompositionProfile, "measurements": MeasurementProfile}
+BLOCK_PROFILES: dict[str, Any] = {
+    "composition": CompositionProfile,
+    "measurements": MeasurementProfile,
+    "records": RecordsProfile,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,9 @@ def training_profile(schema: Schema, X: Matrix) -> Profile:
     blocks = {}
     for block in schema.blocks:
         values = X[:, schema.span(block.name)]
-        blocks[block.name] = BLOCK_PROFILES[block.kind].of(block, values[has_values(values)])
+        blocks[block.name] = BLOCK_PROFILES[block.kind].of(
+            block, values if (present := has_values(values)).all() else values[present]
+        )
     return Profile(X.shape[0], blocks, ColumnProfile.of(schema.columns, dense(X[:, schema.clinical])))
 
 

@@ -14,13 +14,17 @@ from phenocast.io.metadata import samples_of
 from phenocast.io.options import Options
 from phenocast.io.samples import Samples, own_samples
 from phenocast.io.tables import Table
+from phenocast.io.visit_tables import large_visit_table
 
 
 def read_studies(
     tables: Sequence[Input], metadata: Sequence[Input], taxonomy: Input | None, options: Options
 ) -> dict[str, Samples]:
     """By name. Files of one sample each are the profiles of a single study."""
-    opened = [open_tables(table, options.sheet) for table in tables]
+    large = large_visit_table(tables[0]) if len(tables) == 1 else None
+    opened: list[list[Table | Counts]] = (
+        [[large]] if large else [open_tables(table, options.sheet) for table in tables]
+    )
     profiles = [table for found in opened for table in found]
     are_single = all(isinstance(one, Counts) and len(one.rows) == 1 for one in profiles)
     if len(tables) == 1 or (are_single and len(profiles) == len(tables)):

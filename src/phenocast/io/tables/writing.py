@@ -16,7 +16,8 @@ from phenocast._util.jit import kernel
 
 _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^[+-](\d+\.?\d*([eE][+-]?\d+)?)?$"  # a signed number, or a lone sign
-_ROWS_AT_ONCE = 1 << 15
+_CELLS_AT_ONCE = 1 << 22
+_REPEATING = (pa.string(), pa.int16(), pa.float32())  # the last two are the mostly zero summaries of records
 _LARGEST, _WIDEST_CELL = 1e9, 19  # of the numbers that are rounded
 _MINUS, _POINT = b"-."
 _DIGITS = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)
@@ -48,9 +49,9 @@ def table_writer(path: Path, rounded: bool = False) -> Iterator[Callable[[pa.Tab
 
         def write_parquet(table: pa.Table) -> None:
             nonlocal writer
-            text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+            repeating = [field.name for field in table.schema if field.type in _REPEATING]
             writer = writer or stack.enter_context(
-                parquet.ParquetWriter(sink, table.schema, use_dictionary=text, write_statistics=False)
+                parquet.ParquetWriter(sink, table.schema, use_dictionary=repeating, write_statistics=False)
             )
             writer.write_table(table)
 
@@ -59,28 +60,31 @@ def table_writer(path: Path, rounded: bool = False) -> Iterator[Callable[[pa.Tab
             if not has_header:
                 names = _texts(pa.array(table.column_names), separator).to_pylist()
                 has_header = sink.write(f"{separator.join(names)}\n".encode()) > 0
-            for rows in filter(len, table.to_batches(_ROWS_AT_ONCE)):
-                sink.write(_lines(rows, separator, rounded))
+            roundable = [rounded and _can_round(column) for column in table.columns]
+            for rows in filter(len, table.to_batches(max(1, _CELLS_AT_ONCE // max(100, len(roundable))))):
+                sink.write(_lines(rows, separator, roundable))
 
         yield write_parquet if path.suffix.lower() == ".parquet" else write_text
 
 
-def _lines(rows: pa.RecordBatch, separator: str, rounded: bool) -> pa.Buffer:
+def _lines(rows: pa.RecordBatch, separator: str, roundable: list[bool]) -> pa.Buffer:
     cells = []
-    for are_rounded, columns in groupby(rows.columns, lambda column: rounded and _can_round(column)):
+    for are_rounded, positions in groupby(range(len(roundable)), roundable.__getitem__):
+        run = rows.select(list(positions))
         if are_rounded:
-            numbers = np.array([column.to_numpy(zero_copy_only=False) for column in columns])
+            numbers = run.to_tensor(null_to_nan=True).to_numpy().astype(np.float64, copy=False).T
             parts = map(pa.py_buffer, _joined_decimals(numbers, ord(separator)))
             cells.append(pa.StringArray.from_buffers(len(rows), *parts))
         else:
-            cells += [_texts(column, separator) for column in columns]
+            cells += [_texts(column, separator) for column in run.columns]
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
     lines = pc.binary_join_element_wise(*cells, separator)
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
 def _can_round(column: pa.Array) -> bool:
-    return pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) < _LARGEST
+    is_number = pa.types.is_floating(column.type) or column.type == pa.int16()
+    return is_number and (pc.max(pc.abs(column)).as_py() or 0) < _LARGEST
 
 
 def _texts(column: pa.Array, separator: str) -> pa.Array:
@@ -110,7 +114,10 @@ def _joined_decimals(columns: Array, separator: int) -> tuple[Array, Array]:
     for row in range(n_rows):
         for column in range(n_columns):
             value = columns[column, row]
-            if not np.isnan(value):
+            if value == 0:
+                text[index(at)] = _DIGITS[0, 0]
+                at += 1
+            elif not np.isnan(value):
                 text[index(at)] = _MINUS
                 at += value < 0
                 thousandths, low = divmod(index(abs(value) * 1e6 + 0.5), thousand)

@@ -7,7 +7,12 @@ from typing import Any
 from phenocast.recipes.auto import blocks
 from phenocast.recipes.base import EVERY_OUTCOME, Plan, Recipe
 
-_DESIGNS = {"composition": "abundance", "measurements": "measurements", "table": "clinical"}
+_DESIGNS = {
+    "composition": "abundance",
+    "measurements": "measurements",
+    "table": "clinical",
+    "records": "records",
+}
 
 
 class Auto(Recipe):
@@ -27,14 +32,16 @@ def _is_by_block(plan: Plan) -> bool:
     kinds = list(plan.schema.kinds.values())
     return (
         plan.schema.has_named_blocks
-        or kinds == ["measurements", "table"]
+        or kinds in (["measurements", "table"], ["records", "table"])
         or (_is_numeric(plan) and len(kinds) > 1)
     )
 
 
 def _design(plan: Plan) -> ModuleType:
     kind = next(iter(plan.schema.kinds.values()), "table")
-    return import_module(f"phenocast.recipes.auto.{'numeric' if _is_numeric(plan) else _DESIGNS[kind]}")
+    return import_module(
+        f"phenocast.recipes.auto.{'numeric' if _is_numeric(plan) and kind != 'records' else _DESIGNS[kind]}"
+    )
 
 
 def _is_numeric(plan: Plan) -> bool:

@@ -21,6 +21,8 @@ _FEWEST_OF_A_CLASS = 20
 def odds_ratios(fitted: Fitted) -> list[Exhibit]:
     """From the fitted model's log-odds for a typical row, changed in one predictor at a time."""
     schema, X = fitted.plan.schema, fitted.X
+    if schema.blocks:  # one standard deviation of a rare code's count is no change that a patient can have
+        return []
     typical = np.nan_to_num([_typical(column, i in schema.categorical) for i, column in enumerate(X.T)])
     contrasts = list(_contrasts(fitted))
     probes = np.tile(typical, (2, len(contrasts), 1))

@@ -22,7 +22,7 @@ _NEGLIGIBLE_PENALTY = 1e-5  # keeps coefficients finite when a rare level separa
 
 
 class _Flare(Recipe):
-    kinds = ("table",)
+    kinds = ("table", "records")
 
     max_missing: float = Field(0.7, ge=0, le=1, description="drop columns missing in more than this share")
     imputer: Literal["median", "chained"] = Field("median", description="how gaps are filled")
@@ -51,6 +51,7 @@ class FlareDemographic(_Flare):
     def build(self, plan: Plan) -> Pipeline:
         kept = _other_than_labs(plan.schema)
         categorical = tuple(i for i, column in enumerate(kept) if column in plan.schema.categorical)
+        kept = tuple(plan.schema.clinical.start + column for column in kept)
         model = LogisticClassifier("l2", _NEGLIGIBLE_PENALTY)
         return self._pipeline(plan, [KeepColumns(kept), OneHot(categorical)], [Standardise()], model)
 
@@ -74,7 +75,7 @@ class FlareLasso(_Flare):
 
     def build(self, plan: Plan) -> Pipeline:
         model = LogisticClassifier("l1", self.strength, n_folds=5, random_state=plan.seed)
-        return self._pipeline(plan, [OneHot(plan.schema.categorical)], [Standardise()], model)
+        return self._pipeline(plan, _encoding(plan), [Standardise()], model)
 
     def describe(self, plan: Plan) -> str:
         strength = f"{self.strength:g}" if self.strength else "chosen by five-fold inner cross-validation"
@@ -97,7 +98,7 @@ class FlareForest(_Flare):
 
     def build(self, plan: Plan) -> Pipeline:
         model = ForestClassifier(self.trees, min_samples_leaf=self.min_leaf, random_state=plan.seed)
-        return self._pipeline(plan, [OneHot(plan.schema.categorical)], [], model)
+        return self._pipeline(plan, _encoding(plan), [], model)
 
     def describe(self, plan: Plan) -> str:
         return (
@@ -109,9 +110,13 @@ class FlareForest(_Flare):
         return exhibits.gini_importance(fitted, brief.build(fitted.plan))
 
 
+def _encoding(plan: Plan) -> list[Any]:
+    return plan.prepare([], [OneHot(plan.schema.categorical)])
+
+
 def _other_than_labs(schema: Schema) -> tuple[int, ...]:
     """A lab is known by its running summaries: `wbc` comes with `wbc_mean` and `wbc_max`."""
-    labs = {name.rpartition("_")[0] for name in schema.names if name.endswith(_SUMMARIES)}
-    return tuple(
-        i for i, name in enumerate(schema.names) if name not in labs and not name.endswith(_SUMMARIES)
-    )
+    names = [column.name for column in schema.columns]
+    labs = {name for name in names if name.endswith(_SUMMARIES) or name.startswith("lab_")}
+    labs |= {name.rpartition("_")[0] for name in names if name.endswith(_SUMMARIES)}
+    return tuple(i for i, name in enumerate(names) if name not in labs)

@@ -26,7 +26,8 @@ def read(folder: Folder, words: Vocabulary) -> Batches:
             if role in ("other", "ending"):  # static facts that are of no use have no time, and need none
                 chosen &= np.array(pc.is_valid(batch["time"]))
             if len(rows := batch.filter(chosen)):
-                columns = _columns(role, rows)
+                is_idle = role == "ending" or (role == "other" and not words.task.predictors.all)
+                columns = {"test": rows["name"]} if is_idle else _columns(role, rows)
                 table = "other" if role == "ending" else role
                 yield table, rows.holding(patient_id=rows["subject_id"], date=rows["time"], **columns)
 
