@@ -43,7 +43,7 @@ def test_the_report_says_what_public_studies_found_of_the_leading_taxa(borrowed)
     markers = table[table["Feature"].isin(examples.GUT_MARKERS[:4])]
     assert len(markers)
     assert set(markers["In cases"]) == {"higher"}
-    assert "particular to this disease" in set(markers["Reading"])
+    assert markers["Reading"].str.endswith("this disease").any()
 
 
 def test_a_small_cohort_gains_from_the_right_disease():

@@ -148,6 +148,7 @@ def test_a_taxonomy_of_bare_species_names_gives_genera():
 
 def test_enzyme_numbers_match_exactly():
     names = ["3.1.1.12", "1.1.1.1", "2.2.1.2", "4.2.1.3"]
-    model = phenocast.train(*cohort(names=names), recipe="forest", kind="abundance", **QUICK).model
-    _, matches = model.predict_and_match(cohort(1, ["3.1.11.2", *names[1:]])[0])
+    table, metadata = cohort(names=names)
+    model = phenocast.train(table / 7, metadata, recipe="forest", **QUICK).model
+    _, matches = model.predict_and_match(cohort(1, ["3.1.11.2", *names[1:]])[0] / 7)
     assert matches.set_index("feature")["match"]["3.1.11.2"] == "unknown"

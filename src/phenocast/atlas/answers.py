@@ -60,9 +60,9 @@ def top_taxa(loan: Loan, taxa: Sequence[tuple[str, Taxon, float]]) -> Exhibit:
         "atlas_taxa",
         "The leading taxa in public studies",
         f"In how many independent studies each taxon moves the same way in cases: those of {loan.disease}, "
-        "and those of unrelated diseases. A taxon is particular to this disease if its random-effects mean "
-        f"is clear (p under {_CLEAR}), and in other diseases is unclear or clearly less than half as large. "
-        "These studies also informed the model, so agreement is no independent confirmation.",
+        f"and those of unrelated diseases. Readings rest on random-effects means with p under {_CLEAR}; "
+        "'strongest' means over twice the effect in other diseases. These studies also informed the model, "
+        "so agreement is no independent confirmation.",
         pd.DataFrame(rows, columns=["Feature", "In cases", "This disease", "Other diseases", "Reading"]),
     )
 
@@ -89,8 +89,8 @@ def _reading(ours: _Agreement, others: _Agreement) -> str:
     if ours.effect < -clear * ours.error:
         return "the opposite in other studies"
     is_larger = ours.effect - others.effect > max(clear * np.hypot(ours.error, others.error), others.effect)
-    if others.effect > clear * others.error and not is_larger:
-        return "a mark of illness in general"
+    if others.effect > clear * others.error:
+        return "strongest in this disease" if is_larger else "a mark of illness in general"
     return "particular to this disease" if ours.effect > clear * ours.error else "no consistent change"
 
 

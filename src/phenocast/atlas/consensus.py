@@ -10,7 +10,7 @@ from phenocast._util.arrays import Array
 from phenocast.atlas.content import Contrast
 from phenocast.stats.association.pooling import Pooled, pool
 
-_LEAST_AUROC, _BEYOND_CHANCE = 0.6, 0.55
+_LEAST_AUROC, _LEAST_OF_TWO, _BEYOND_CHANCE = 0.6, 0.7, 0.55
 
 
 def independent(contrasts: Iterable[Contrast]) -> list[Contrast]:
@@ -62,4 +62,5 @@ class Transfer:
     @property
     def holds(self) -> bool:
         """Whether the model is of use, and owes that to the disease's studies and not to illness alone."""
-        return self.auroc >= _LEAST_AUROC and min(self.low, self.alone) > _BEYOND_CHANCE
+        least = _LEAST_AUROC if self.n_studies > 2 else _LEAST_OF_TWO
+        return self.auroc >= least and min(self.low, self.alone) > _BEYOND_CHANCE

@@ -15,6 +15,7 @@ from phenocast.data.cohort import Cohort
 
 _FEWEST_PEOPLE = 16  # in a batch that is compared by itself
 _MOST_BATCHES, _MOST_PEOPLE, _MOST_LABELS = 30, 5000, 200
+_ACCESSION = re.compile(r"PRJ[A-Z]{2}\d+", re.I)
 _AUTHOR_AND_YEAR = re.compile(r"([A-Z][A-Za-z-]*?[a-z])[A-Z]{0,3}_(\d{4})")
 
 
@@ -23,12 +24,11 @@ def overlapping(
 ) -> dict[str, str]:
     """The studies to leave out, each with its reason. `hints` are further texts that may name a study."""
     reasons = dict.fromkeys(_alike(atlas, cohort), "its taxa vary together as this cohort's do")
-    texts = "\0".join(map(name_key, (*hints, *_labels(cohort))))
+    labels = [*hints, *_labels(cohort)]
+    accessions = {found.casefold() for label in labels for found in _ACCESSION.findall(label)}
+    texts = "\0".join(name_key(_ACCESSION.sub("", label)) for label in labels)
     for study in atlas.studies:
-        if any(
-            len(key) > 5 and re.search(rf"{key}(?!\d)" if key.startswith("prj") else key, texts)
-            for key in _keys(study)
-        ):
+        if any(key in accessions or (len(key) > 5 and key in texts) for key in _keys(study)):
             reasons[study.name] = "this cohort's files name it"
     return with_their_people(
         atlas, reasons | dict.fromkeys(studies_named(atlas, named), "--leave-out names it")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from phenocast._util.wording import shortened
 from phenocast.data.cohort import RANKS
 
 GENUS, SPECIES = RANKS.index("genus"), RANKS.index("species")
@@ -23,7 +24,7 @@ _LATIN_BINOMIAL = re.compile(
 )
 _SURE_TAXON = re.compile(
     r"(.*[;|.] ?)?(sk|[dkpcofgs]|D_\d)__.*|(Bacteria|Archaea|Eukaryota)[;|(].*|[ACGTNacgtn]{40,}|[0-9a-f]{32}"
-    r"|.*mOTU.*|.*PWY.*|UniRef\d+_.*|K\d{5}(:.*)?",
+    r"|.*mOTU.*|.*PWY.*|UniRef\d+_.*|(K\d{5}|[1-7](\.\d{1,3}){3})(:.*)?",
     re.S,
 )
 _NUMBERED = re.compile(r"(z?otu|asv|sv|esv|seq|denovo|taxon|phylo|new\.\w*\.?referenceotu)[ _.-]?\d+", re.I)
@@ -111,6 +112,11 @@ def lineages_in_names(features: Sequence[str]) -> list[str]:
         return ""
 
     return [lineage(name) for name in features]
+
+
+def last_level(name: str) -> str:
+    """The end of a lineage, for a message."""
+    return shortened(name.replace("|", ";").rstrip(";").rpartition(";")[2])
 
 
 def up_to(lineage: str, rank: int) -> str:

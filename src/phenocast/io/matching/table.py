@@ -8,14 +8,13 @@ import pandas as pd
 from scipy import sparse
 
 from phenocast._util.arrays import Array
-from phenocast._util.errors import listed
-from phenocast._util.wording import shortened
+from phenocast._util.errors import InputError, listed
 from phenocast.data.blocks import CURRENT, NESTED, Block
 from phenocast.data.cohort import RANKS
 from phenocast.forms.composition import Close
 from phenocast.io.abundance import REMAINDER
 from phenocast.io.counts import sum_columns
-from phenocast.io.lineages import GENUS, SPECIES, prefixed, up_to
+from phenocast.io.lineages import GENUS, SPECIES, last_level, prefixed, up_to
 from phenocast.io.matching.doubts import Doubts
 from phenocast.io.matching.names import UNKNOWN, Matches, matches
 from phenocast.io.taxa.merging import UNCLASSIFIED, cut_at
@@ -23,6 +22,7 @@ from phenocast.io.taxa.own_map import TaxonMap
 from phenocast.io.taxa.resolver import placed
 
 _MOST_MISSING = 0.1  # of a model's importance
+_MOST_MISSING_OF_ATLAS = 0.25  # no one profiler has all of its taxa, and its AUROC allows for that
 _BY_CHANCE = 0.01
 _LEADING = 0.2  # a species takes part of its genus if it had this share of the genus's commonest in training
 
@@ -39,6 +39,8 @@ class Alignment:
     @classmethod
     def of(cls, ours: Block, theirs: Block, mean_share: Array) -> Self:
         found = _matches(ours, theirs)
+        if ours.naming == NESTED:
+            _check_reach(ours, found)
         return cls(ours, theirs, found, _spread(ours, theirs, found, mean_share))
 
     def values(self) -> sparse.csr_array:
@@ -67,11 +69,11 @@ class Alignment:
         lost = importance * ~self._is_supplied * ((1 - prevalence / 2) ** len(everyone) < _BY_CHANCE)
         share, worst = lost.sum() / importance.sum(), np.argsort(-lost)[: min(np.count_nonzero(lost), 3)]
         doubts.add(
-            everyone & (share > _MOST_MISSING),
+            everyone & (share > (_MOST_MISSING_OF_ATLAS if self.ours.naming == NESTED else _MOST_MISSING)),
             "missing features",
             "missing-features",
             f"were scored without features that carry {share:.0%} of the model's importance, such as "
-            f"{listed(shortened(self.ours.features[i]) for i in worst)}. The table does not list them, so "
+            f"{listed(last_level(self.ours.features[i]) for i in worst)}. The table does not list them, so "
             "they count as absent. If the match table shows them under other names, give --taxon-map.",
         )
 
@@ -127,6 +129,16 @@ def _matches(ours: Block, theirs: Block) -> Matches:
     return Matches(
         places, [why if same else "part of it" for why, same in zip(found.reasons, is_same, strict=True)]
     )
+
+
+def _check_reach(ours: Block, found: Matches) -> None:
+    is_species = np.array([lineage.count(";") == SPECIES for lineage in ours.lineages])
+    places = found.places[found.places != UNKNOWN]
+    if is_species.any() and places.size and not is_species[places].any():
+        raise InputError(
+            "This model reads species, and the table names none that it knows. "
+            "Make one of genera with 'phenocast atlas model DISEASE --rank genus'."
+        )
 
 
 def _merged(stored: tuple[tuple[str, str], ...], given: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from phenocast._util.errors import InputError
-from phenocast._util.wording import counted, shortened
+from phenocast._util.wording import counted
 from phenocast.data.blocks import CURRENT, Block
 from phenocast.data.cohort import RANKS
 from phenocast.io.counts import sum_columns
-from phenocast.io.lineages import SPECIES, prefixed
+from phenocast.io.lineages import SPECIES, last_level, prefixed
 from phenocast.io.taxa.own_map import TaxonMap
 from phenocast.io.taxa.resolver import Taxon, of_lineage, placed, resolve, taxon_key
 from phenocast.io.taxa.spelling import is_ncbi_name
@@ -50,7 +50,7 @@ def _check_rank(block: Block, summed: Block, source: str) -> None:
         )
     if len(summed.features) == 1 < len(block.features):
         raise InputError(
-            f"--rank {rank} would sum all of {source} to one feature, {_last(summed.features[0])!r}. "
+            f"--rank {rank} would sum all of {source} to one feature, {last_level(summed.features[0])!r}. "
             "Choose a finer rank, or check the lineages."
         )
 
@@ -92,7 +92,7 @@ def one_spelling(block: Block) -> Noted:
     lineages = tuple(
         placed(*feature).lineage for feature in zip(summed.features, summed.lineages, strict=True)
     )
-    example = " and ".join(repr(_last(block.features[position])) for position in merged[0][:2])
+    example = " and ".join(repr(last_level(block.features[position])) for position in merged[0][:2])
     added = counted(len(names) - len(lineages), "feature")
     return replace(summed, lineages=lineages), [
         f"Added {added} to other names of the same taxa, such as {example}."
@@ -129,10 +129,6 @@ def cut_at(taxon: Taxon, depth: int) -> tuple[str, ...]:
     while levels and not levels[-1]:
         levels.pop()
     return tuple(levels)
-
-
-def _last(name: str) -> str:
-    return shortened(name.replace("|", ";").rstrip(";").rpartition(";")[2])
 
 
 def _are_namesakes(block: Block, positions: list[int]) -> bool:

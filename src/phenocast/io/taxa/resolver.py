@@ -11,7 +11,7 @@ from functools import lru_cache
 from phenocast._util.keys import name_key
 from phenocast.io.lineages import GENUS, SPECIES, is_numbered, prefixed
 from phenocast.io.taxa.spelling import STRAIN, is_epithet, is_prokaryote, known_rank, levels_of, words_of
-from phenocast.io.taxa.table import entry_key, name_table
+from phenocast.io.taxa.table import entry_key, name_table, plain_key
 
 _SEQUENCE = re.compile("[ACGTUNacgtun]{30,}")
 _HASH = re.compile("[0-9a-f]{32}")
@@ -53,7 +53,7 @@ class Taxon:
 
 @lru_cache(maxsize=1 << 16)
 def taxon_key(name: str) -> str:
-    return name_key(name).removeprefix("candidatus").capitalize()
+    return plain_key(name).capitalize()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -4,7 +4,7 @@ import re
 
 from phenocast.data.cohort import RANKS
 from phenocast.io.lineages import GENUS, SPECIES, is_latin, is_unnamed, raw_parts
-from phenocast.io.taxa.table import entry_key, name_table
+from phenocast.io.taxa.table import entry_key, name_table, plain_key
 
 STRAIN = len(RANKS)  # the place of anything below a species
 
@@ -33,9 +33,9 @@ def is_epithet(word: str) -> bool:
 
 def known_rank(name: str, usual: int = 0) -> int | None:
     """The rank above species at which NCBI or GTDB uses a name: `usual` if it is among several."""
-    table = name_table()
+    table, plain = name_table(), plain_key(name)
     for rank in (min(usual, GENUS), *range(SPECIES)):
-        if (key := entry_key(rank, name)) in table.names or key in table.holders:
+        if (key := f"{rank}{plain}") in table.names or key in table.holders:
             return rank
     return None
 

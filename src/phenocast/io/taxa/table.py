@@ -11,9 +11,13 @@ from phenocast._util.keys import name_key
 PATH = Path(__file__).with_name("names.json.gz")
 
 
+def plain_key(name: str) -> str:
+    return name_key(name).removeprefix("candidatus")
+
+
 def entry_key(rank: int, name: str) -> str:
     """What the spellings of one name at one rank share."""
-    return f"{rank}{name_key(name).removeprefix('candidatus')}"
+    return f"{rank}{plain_key(name)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,7 +77,8 @@ class Portable(_Borrowing):
 class BorrowingAuto(_Borrowing, Auto):
     def build(self, plan: Plan) -> Any:
         own = super().build(plan)
-        if next(iter(plan.schema.kinds.values())) != "composition":  # the audit also fits covariates alone
+        # The audit also fits the covariates, or another block, alone.
+        if next(iter(plan.schema.kinds.values())) != "composition" or not self._members(plan).nnz:
             return own
         return BorrowingClassifier(own, self._prior, self._members(plan), _TREES[plan.effort], plan.seed)
 
