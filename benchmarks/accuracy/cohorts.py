@@ -71,4 +71,4 @@ def scores(recipe: Recipe, cohort: Cohort, folds: evaluation.Folds, jobs: int) -
 
 
 def _calibration_slope(y: pd.Series, probabilities: pd.Series) -> float:
-    return LogisticRegression(C=1e6).fit(logit(probabilities).to_frame(), y).coef_[0, 0]
+    return LogisticRegression(alpha=1e-6).fit(logit(probabilities).to_frame(), y).coef_[0, 0]

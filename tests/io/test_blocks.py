@@ -125,10 +125,12 @@ def test_blocks_serve_every_kind_of_outcome(outcome):
         days=rng.exponential(np.exp(-2 * signal)),
         died=rng.random(90) < 0.8,
     )
-    study = phenocast.train(
-        **data | outcome, block={"metabolites": metabolites.iloc[:, 5:]}, recipe="ridge", **QUICK
-    )
+    study = phenocast.train(**data | outcome, block={"metabolites": metabolites.iloc[:, 5:]}, **QUICK)
     assert study.summary["blocks"]["metabolites"] > study.summary["blocks"]["taxa"] + 0.1
+    first, second = (
+        study.model.predict(data["table"], block={"metabolites": metabolites * k}) for k in (1, 1000)
+    )
+    assert_allclose(first.select_dtypes("number"), second.select_dtypes("number"), atol=1e-6)
 
 
 def test_a_clinical_table_takes_taxa_as_a_block_and_the_run_repeats_from_its_config(tmp_path, monkeypatch):

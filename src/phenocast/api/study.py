@@ -55,6 +55,11 @@ class Study:
             *content.recipe_exhibits,
         ]
 
+    @property
+    def merge_log(self) -> pd.DataFrame | None:
+        """Of several studies: what became of each one's features, as in merge-log.csv."""
+        return self._content.assessment.evaluation.cohort.merge_log
+
     def save(self, out: str | Path, overwrite: bool = False) -> None:
         """Write the run folder. An earlier run there is replaced only with `overwrite`."""
         with claim(out, overwrite) as folder:
@@ -64,6 +69,8 @@ class Study:
         """The unguarded half of `save`."""
         write_table(self.predictions, empty_folder / "predictions.csv")
         write_table(self.importance, empty_folder / "importance.csv")
+        if self.merge_log is not None:
+            write_table(self.merge_log, empty_folder / "merge-log.csv")
         if self.matches is not None:
             write_table(self.matches, empty_folder / "matches.csv")
         config = yaml.safe_dump(dict(self._content.config), sort_keys=False, allow_unicode=True)

@@ -74,7 +74,7 @@ def by_block(probe: Probe) -> Audit:
 
 def _performance(probe: Probe, names: list[str], rows: Array | None = None) -> Performance | None:
     """With only these blocks, and only these rows if they are given."""
-    cohort, folds = _only(probe.cohort, names), probe.folds
+    cohort, folds = only_blocks(probe.cohort, names), probe.folds
     if rows is not None:
         folds = [replace(f, train=f.train[rows[f.train]], test=f.test[rows[f.test]]) for f in folds]
         folds = [f for f in folds if len(f.test) and can_train(cohort, f.train, _FEWEST_SUBJECTS)]
@@ -82,8 +82,8 @@ def _performance(probe: Probe, names: list[str], rows: Array | None = None) -> P
     return probe.performance(cohort, folds, f"only {', '.join(names)}", None if suits else Ridge())
 
 
-def _only(cohort: Cohort, names: list[str]) -> Cohort:
-    # As named blocks, they are still modelled one by one, and samples may lack them.
+def only_blocks(cohort: Cohort, names: list[str]) -> Cohort:
+    """As named blocks, so that they are still modelled one by one, and samples may lack them."""
     blocks = tuple(replace(block, named=True) for block in cohort.blocks if block.name in names)
     kept = [column.name for column in Schema.of(cohort).columns if column.block in names]
     return replace(cohort, blocks=blocks, clinical=cohort.clinical[kept])

@@ -47,7 +47,7 @@ class BlockBlend(Wrapper):
     """
 
     members: Annotated[Mapping[str, Any], Field(min_length=1)]
-    doubt: NonNegative = 3.0
+    doubt: NonNegative = 4.0
     evenness: NonNegative = 0.5
     n_folds: Folds = 5
     random_state: int | None = None

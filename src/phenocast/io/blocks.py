@@ -27,7 +27,10 @@ from phenocast.io.sheet import Sheet
 from phenocast.io.tables import Table
 
 _MOST_CLINICAL_NUMBERS = 40  # a table of more columns, all numeric, is a panel of measurements
-_KINDS = {"composition": "closed to their own total", "measurements": "logged"}
+_KINDS = {
+    "composition": "a composition, closed to its own total",
+    "measurements": "intensities, to be logged",
+}
 
 
 def with_blocks(
@@ -43,15 +46,17 @@ def with_blocks(
         other = _read(source, samples, taxonomy, options, schema, known)
         places = _places(name, samples, other, metadata)
         matched = int((places >= 0).sum())
-        note = f"Block {name!r}: {other.notes[0]} {matched:,} of them are among the {len(places):,} samples."
+        note = f"Block {name!r} describes {matched:,} of the {len(places):,} samples"
         if metadata is not None and samples.abundance and schema is None:
             samples, places = _with_samples_of(samples, other, places, metadata)
         if other.abundance:
             block = replace((known and other.abundance) or with_kind(other.abundance), name=name, named=True)
-            note += f" They are {'used as they are' if block.transform else _KINDS[block.kind]}."
+            treatment = f"{block.transform}, used as they are" if block.transform else _KINDS[block.kind]
+            note += f" by {counted(len(block.features), 'feature')}: {treatment}."
             samples = replace(samples, others=(*samples.others, block.placed(places)))
         else:
             samples = _with_columns(samples, name, other, places)
+            note += " by clinical columns."
         samples = replace(samples, notes=(*samples.notes, note))
     return samples
 

@@ -1,6 +1,5 @@
 """A model's block of measurements: its training summary, and how a new table is aligned and judged."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array, Matrix, dense
 from phenocast._util.errors import InputError, listed
-from phenocast._util.keys import name_key
+from phenocast._util.keys import respelt_key
 from phenocast._util.wording import shortened
 from phenocast.data.blocks import Block
 from phenocast.data.exhibits import Exhibit
@@ -97,13 +96,8 @@ def _places(ours: tuple[str, ...], theirs: tuple[str, ...]) -> Array:
     """Each of our features' position among theirs, by its exact name or else as R respells it; or -1."""
     places = pd.Index(theirs).get_indexer(ours)
     free = np.setdiff1d(np.arange(len(theirs)), places)
-    spare = pd.Series(free, [_loosely(theirs[i]) for i in free], dtype=np.intp)
-    lacking = pd.Series(np.flatnonzero(places < 0), [_loosely(n) for n in np.array(ours)[places < 0]])
+    spare = pd.Series(free, [respelt_key(theirs[i]) for i in free], dtype=np.intp)
+    lacking = pd.Series(np.flatnonzero(places < 0), [respelt_key(n) for n in np.array(ours)[places < 0]])
     spare, lacking = (side[~side.index.duplicated(keep=False)] for side in (spare, lacking))
     places[lacking.to_numpy()] = spare.reindex(lacking.index, fill_value=-1).to_numpy()
     return places
-
-
-def _loosely(name: str) -> str:
-    """Digits keep their separators, since 2.7.11.1 is not 2.7.1.11."""
-    return name_key(re.sub(r"(?<=\d)[\W_]+(?=\d)", "dot", re.sub(r"^X(?=[\d_.])", "", name)))

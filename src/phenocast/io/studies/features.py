@@ -1,5 +1,6 @@
 """One block from the same block of several studies, however each names, ranks and scales its features."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from phenocast._util.arrays import Array
 from phenocast._util.errors import InputError, listed
+from phenocast._util.keys import respelt_key
 from phenocast._util.wording import counted, shortened
 from phenocast.data.blocks import Block
 from phenocast.data.cohort import RANKS
@@ -19,6 +21,8 @@ from phenocast.io.matching.names import is_other_clustering
 from phenocast.io.taxa.merging import at_rank
 from phenocast.io.taxa.resolver import placed, resolve
 
+_SCALES = {"composition": "counts or shares", "measurements": "intensities"}
+_ABOVE_THE_END = re.compile(r"^(.*[;|] ?)?[a-z]__")
 _ALIKE = (
     0.8  # the share of a study's abundance that others must name too, for its features to stay as they are
 )
@@ -34,7 +38,7 @@ def merged_block(blocks: Mapping[str, Block]) -> tuple[Block, pd.DataFrame, list
     first, notes = next(iter(blocks.values())), list[str]()
     if first.kind == "composition":
         blocks, notes = _at_shared_rank(blocks)
-    keys = {study: [resolve(name).key for name in block.features] for study, block in blocks.items()}
+    keys = _keys(blocks)
     names, lineages = _names(blocks, keys)
     is_one_unit = len({block.units for block in blocks.values()}) == 1
     parts, lists = [], []
@@ -72,6 +76,23 @@ def merged_block(blocks: Mapping[str, Block]) -> tuple[Block, pd.DataFrame, list
     return block, _log(blocks, keys, names, np.array(lists), unmeasured), notes
 
 
+def _keys(blocks: Mapping[str, Block]) -> dict[str, list[str]]:
+    """The resolver's key for each feature. A bare name that it cannot place joins its respellings."""
+    keys = {study: [resolve(name).key for name in block.features] for study, block in blocks.items()}
+    ends = {
+        study: [respelt_key(_ABOVE_THE_END.sub("", name)) for name in block.features]
+        for study, block in blocks.items()
+    }
+    unclear = {end for own in ends.values() for end, count in Counter(own).items() if count > 1}
+    bare: dict[str, str] = {}
+    for study, block in blocks.items():
+        for name, key, end in zip(block.features, keys[study], ends[study], strict=True):
+            if end and end not in unclear and not resolve(name).lineage:
+                bare.setdefault(end, key)
+    same = {key: bare[end] for s in keys for key, end in zip(keys[s], ends[s], strict=True) if end in bare}
+    return {study: [same.get(key, key) for key in own] for study, own in keys.items()}
+
+
 def _check_scales(blocks: Mapping[str, Block]) -> None:
     scales = {study: block.transform or _SCALES[block.kind] for study, block in blocks.items()}
     if len(set(scales.values())) > 1:
@@ -79,13 +100,10 @@ def _check_scales(blocks: Mapping[str, Block]) -> None:
         raise InputError(f"The studies cannot share one scale: {found}. Give each one's untransformed table.")
 
 
-_SCALES = {"composition": "counts or shares", "measurements": "intensities"}
-
-
 def _at_shared_rank(blocks: Mapping[str, Block]) -> tuple[Mapping[str, Block], list[str]]:
     """The tables as they are if they name the same things, and else at the finest rank that they share."""
-    has_lineages = all(any(block.lineages) for block in blocks.values())
     depths = {study: _depth(block) for study, block in blocks.items()}
+    has_lineages = min(depths.values()) >= 0
     overlap = _overlap(blocks) if _ids_agree(blocks) else dict.fromkeys(blocks, 0.0)
     if min(overlap.values()) >= (_ALIKE if has_lineages else _LEAST_SHARED) and (
         len(set(depths.values())) == 1 or not has_lineages
@@ -100,7 +118,7 @@ def _at_shared_rank(blocks: Mapping[str, Block]) -> tuple[Mapping[str, Block], l
                 return summed, [
                     f"Summed every study to the rank of {RANKS[depth]}, the finest that they share."
                 ]
-    study = min(overlap, key=lambda study: (any(blocks[study].lineages), overlap[study]))
+    study = min(overlap, key=lambda study: (depths[study] >= 0, overlap[study]))
     other = next(name for name in blocks if name != study)
     ours, theirs = (listed(map(shortened, blocks[name].features), 2) for name in (study, other))
     raise InputError(
@@ -121,18 +139,18 @@ def _ids_agree(blocks: Mapping[str, Block]) -> bool:
 
 
 def _depth(block: Block) -> int:
-    """The deepest rank that half of the table's named abundance reaches."""
+    """The deepest rank that half of the table's named abundance reaches; -1 if little of it is named."""
     reached = np.array(
         [len(placed(*feature).levels) for feature in zip(block.features, block.lineages, strict=True)]
     )
     weights = _mean_shares(block) * (reached > 0)
     shares = np.array([weights[reached > depth].sum() for depth in range(len(RANKS))])
-    return int(np.flatnonzero(shares >= _SHARED * shares[0])[-1])
+    return int(np.flatnonzero(shares >= _SHARED * shares[0])[-1]) if shares[0] >= _LEAST_SHARED else -1
 
 
 def _overlap(blocks: Mapping[str, Block]) -> dict[str, float]:
     """The share of each study's abundance in features that at least half of the other studies list."""
-    keys = {study: [resolve(name).key for name in block.features] for study, block in blocks.items()}
+    keys = _keys(blocks)
     lists = Counter(key for own in keys.values() for key in set(own))
     needed = 1 + len(blocks) // 2
     return {

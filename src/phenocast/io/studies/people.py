@@ -9,13 +9,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
-from phenocast._util.arrays import Array
+from phenocast._util.arrays import Array, dense
 from phenocast.data.blocks import Block
 from phenocast.forms.composition import Close
 
 _MOST_SAMPLES = 5000  # of a study that are compared with another's
 _FEWEST_TAXA = 10  # shallower profiles match by chance
-_CLOSER = 0.55  # a person's two samples are nearer than this share of the distance to anybody else
+_MOST_TAXA, _COMMON = 1000, 0.05  # the taxa to compare are those that this share of both studies have
+_CLOSER = 0.7  # a person's two samples are nearer than this share of the distance to anybody else
+_COPY = 0.05  # a Hellinger distance that sequencing one sample twice stays within
 _NEAR_RANK = 0.1  # samples under one id are one person's if they are typically among this share of nearest
 
 
@@ -34,11 +36,11 @@ def people(
     codes, distinct = pd.factorize(names)
     ends = np.cumsum([len(own) for own in subjects])
     rows = [np.arange(end - len(own), end) for end, own in zip(ends, subjects, strict=True)]
-    roots = Close().apply(block.values).sqrt() if block and block.kind == "composition" else None
+    shares = Close().apply(block.values) if block and block.kind == "composition" else None
     links, shared = [np.empty((2, 0), dtype=np.intp)], []
     for a, b in combinations(range(len(studies)), 2):
         first, second = rows[a][:_MOST_SAMPLES], rows[b][:_MOST_SAMPLES]
-        distances = None if roots is None else _distances(roots[first], roots[second])
+        distances = None if shares is None else _distances(shares[first], shares[second])
         found = {"the same id": _by_id(subjects[a], subjects[b], distances, one_list)}
         if distances is not None:
             found["near-identical profiles"] = _by_profile(distances, codes[first], codes[second])
@@ -55,11 +57,25 @@ def people(
     )
 
 
-def _distances(first: sparse.csr_array, second: sparse.csr_array) -> Array:
-    """Hellinger's, and infinite for a sample that is too shallow to tell."""
-    distances = np.sqrt(np.maximum(1 - (first @ second.T).toarray(), 0))
-    distances[(first > 0).sum(axis=1) < _FEWEST_TAXA] = np.inf
-    distances[:, (second > 0).sum(axis=1) < _FEWEST_TAXA] = np.inf
+def _distances(first: sparse.csr_array, second: sparse.csr_array) -> Array | None:
+    """Between samples' departures from their own study's mean, in which a profiler's bias cancels.
+
+    Near copies are near as they are, even where their studies' means lie far apart.
+    """
+    prevalence = np.minimum(*((shares > 0).mean(axis=0) for shares in (first, second)))
+    common = np.argsort(-prevalence, kind="stable")[: min((prevalence >= _COMMON).sum(), _MOST_TAXA)]
+    if len(common) < 2 * _FEWEST_TAXA:
+        return None
+    directions, is_shallow = [], []
+    for shares in (first, second):
+        roots = dense(shares[:, common]) ** 0.25
+        is_shallow.append((roots > 0).sum(axis=1) < _FEWEST_TAXA)
+        departures = (roots - roots.mean(axis=0)) / (np.sqrt(roots.std(axis=0)) + 1e-9)
+        directions.append(departures / (np.linalg.norm(departures, axis=1, keepdims=True) + 1e-12))
+    distances = np.sqrt(np.maximum(1 - directions[0] @ directions[1].T, 0))
+    plain = np.sqrt(np.maximum(1 - (first.sqrt() @ second.sqrt().T).toarray(), 0))
+    distances = np.where(plain < _COPY, np.minimum(plain, distances), distances)
+    distances[is_shallow[0]] = distances[:, is_shallow[1]] = np.inf
     return distances
 
 

@@ -45,7 +45,7 @@ def describe(plan: Plan) -> str:
             "Proportions were summed over each clade that no single member dominated, and rare taxa dropped. "
         )
     loss = "squared error" if _kind(plan) == "continuous" else "Cox partial likelihood"
-    early = _kind(plan) == "time" and not (_is_composition(plan) or _is_wide(plan))
+    early = _kind(plan) == "time" and not (plan.schema.blocks or _is_wide(plan))
     return (
         f"{preparation}The model was a blend of {', '.join(others)} and {last}. "
         f"Its weights were chosen by the {loss} of held-out training subjects."
@@ -59,6 +59,8 @@ def _design(plan: Plan) -> tuple[list[Any], Members, float]:
     schema = plan.schema
     if _is_composition(plan):
         return [Closure(), CladeSums(Taxonomy.of(schema.lineages))], _for_taxa(plan), 30
+    if schema.blocks:
+        return plan.prepare([]), _for_wide(plan), 30
     if _is_wide(plan):
         return [Unskew(schema.categorical), OneHot(schema.categorical), MedianImputer()], _for_wide(plan), 30
     return [], _for_clinical(plan), 100
