@@ -6,6 +6,7 @@ one, and records of (event, time). Beyond scikit-learn's interface, an estimator
 - `groups`, `batches` or other row data as arguments of `fit`, which `RowData.fit` passes by name.
 - `held_out_`: the form's output for the training rows, each made without that row's subject (out of bag, or
   in closed form). It spares the evaluation loop its inner refits.
+- `calibrated = True`: a model that shrinks itself, and whose coefficients the loop must leave as they are.
 - `supervised = True`: a step that learns from the outcome, which voids any `held_out_` after it.
 - `settled()`: an unfitted copy with its searched settings fixed, for cheaper inner refits.
 """

@@ -134,6 +134,7 @@ class Model:
         if saved.threshold is not None:
             called = repr(saved.outcome.classes[1]) if saved.outcome.classes else "the event"
             lines.append(f"Predicts {called} at a probability of {saved.threshold:.3g} or more")
+        lines += [f"Update: {update['description']}" for update in saved.updates]
         lines.append(ROWS_NOTICE if saved.holds_rows else "Holds no training rows.")
         return "\n".join([*lines, *(f"Finding {one.code}: {one.message}" for one in saved.findings)])
 

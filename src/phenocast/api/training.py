@@ -36,10 +36,12 @@ from phenocast.evaluation import (
 from phenocast.evaluation.assessment import Assessment, assess
 from phenocast.evaluation.assessment.performance import as_json
 from phenocast.evaluation.task import seen_by
+from phenocast.explain.equation import is_linear
+from phenocast.explain.equation_tables import equation_exhibits
 from phenocast.forms.compose import Chain, chain
 from phenocast.io.matching import training_profile, with_importance
 from phenocast.io.model_file import SavedModel
-from phenocast.io.model_file.blurring import fit_to_share
+from phenocast.io.model_file.blurring import blurred, fit_to_share
 from phenocast.recipes.base import Fitted, Plan, Recipe
 from phenocast.recipes.choose import check_recipe, choose_recipes
 from phenocast.stats.thresholds import check_rule
@@ -105,7 +107,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     findings = [*duplicates, *run_checks(cohort), *audited.findings, *assessment.findings]
     X = plan.schema.matrix(cohort)
     atlas_exhibits, lent = atlas_report(loan, assessment)
-    model = Model(fit_to_share(_model(assessment, X, without_praise(findings), lent).saved, X, cohort.groups))
+    saved = _saved(assessment, X, without_praise(findings), lent, options)
+    model = Model(fit_to_share(saved, X, cohort.groups))
     if model.saved.holds_rows:
         log.warning(ROWS_NOTICE)
     resolved = {
@@ -141,33 +144,40 @@ def _folds(cohort: Cohort, options: TrainOptions, recipes: dict[str, Recipe]) ->
     return cross_validation(cohort, options.folds, options.repeats or (1 if once else 3), options.seed)
 
 
-def _model(assessment: Assessment, X: Any, findings: list[Finding], lent: dict[str, Any]) -> Model:
+def _saved(
+    assessment: Assessment, X: Any, findings: list[Finding], lent: dict[str, Any], options: TrainOptions
+) -> SavedModel:
     evaluation, best = assessment.evaluation, assessment.best
     cohort, final = evaluation.cohort, evaluation.finals[best]
     schema = final.plan.schema
     importance = np.zeros(len(schema.names))
     for fold in evaluation.results[best]:
         importance[fold.explanation.columns] += fold.explanation.size.mean(axis=1)
-    return Model(
-        SavedModel(
-            recipe=best,
-            settings=evaluation.recipes[best].model_dump(mode="json"),
-            form=final.form,
-            schema=schema,
-            profile=with_importance(schema, training_profile(schema, X), importance),
-            background=explain.typical_row(X, schema),
-            target=cohort.roles.target or "",
-            outcome=cohort.observed.spec,
-            class_shares=assessment.view.shares(),
-            threshold=final.threshold if np.isfinite(final.threshold) else None,
-            summary={
-                "cohort": assessment.summary["cohort"],
-                assessment.winner.scoring.primary: as_json(assessment.headline.score),
-                **(lent if evaluation.recipes[best].name in BORROWERS else {}),
+    return SavedModel(
+        recipe=best,
+        settings=evaluation.recipes[best].model_dump(mode="json"),
+        form=final.form,
+        schema=schema,
+        profile=with_importance(schema, training_profile(schema, X), importance),
+        background=explain.typical_row(X, schema),
+        target=cohort.roles.target or "",
+        outcome=cohort.observed.spec,
+        class_shares=assessment.view.shares(),
+        threshold=final.threshold if np.isfinite(final.threshold) else None,
+        summary={
+            "cohort": assessment.summary["cohort"],
+            assessment.winner.scoring.primary: as_json(assessment.headline.score),
+            "metrics": {
+                name: as_json(assessment.winner.metrics[name]) for name in assessment.winner.scoring.metrics
             },
-            findings=tuple(findings),
-            versions=versions(),
-        )
+            "validation": evaluation.folds.description,
+            "counts": assessment.view.words().counts,
+            "simulated": options.simulated,
+            "threshold_is_risk": check_rule(options.threshold)[0] == "fixed",
+            **(lent if evaluation.recipes[best].name in BORROWERS else {}),
+        },
+        findings=tuple(findings),
+        versions=versions(),
     )
 
 
@@ -178,7 +188,11 @@ def _recipe_exhibits(evaluation: Evaluation, X: Any, shown: Schema) -> list[Exhi
         final, details = evaluation.finals[label], [result.details for result in evaluation.results[label]]
         plan = replace(final.plan, schema=shown)
         fitted = _as_seen(recipe, Fitted(final.estimator, plan, evaluation.cohort, X, details, final.form))
-        for exhibit in recipe.exhibits(fitted):
+        equation = []
+        if is_linear(final.form):  # printed as the model file holds it
+            form = blurred(final.form, X, int(np.bincount(evaluation.cohort.groups).max()))
+            equation = equation_exhibits(form, shown, evaluation.cohort.observed.spec)
+        for exhibit in (*recipe.exhibits(fitted), *equation):
             marked = replace(
                 exhibit, name=f"recipe{number}-{exhibit.name}", title=f"{label}: {exhibit.title}"
             )

@@ -51,9 +51,14 @@ def split(form: Form) -> tuple[Chain, Chain]:
     return Chain(steps[:end]), Chain(steps[end:])
 
 
+def is_linear(form: Form) -> bool:
+    """Whether the model is made only of parts that an equation can hold."""
+    return all(isinstance(part, _KNOWN) for part in form.walk())
+
+
 def equation_of(form: Form, n_inputs: int) -> Equation | None:
     """None unless the model is linear in functions of single inputs."""
-    if not all(isinstance(part, _KNOWN) for part in form.walk()):
+    if not is_linear(form):
         return None
     score, tail = split(form)
     try:

@@ -112,6 +112,10 @@ def _lines(steps: tuple[Form, ...], names: list[str], outcome: OutcomeSpec) -> L
     return lines
 
 
+def _times(factor: float) -> str:
+    return "" if factor == 1 else f"{plain(factor)} * "
+
+
 def _incidence(form: Incidence, names: list[str], horizons: tuple[float, ...]) -> Lines:
     centred = [
         f"({name}{plus(-at)})" if abs(at) > 1e-12 else name
@@ -119,10 +123,10 @@ def _incidence(form: Incidence, names: list[str], horizons: tuple[float, ...]) -
     ]
 
     def hazard(baseline: float, slope: float, cause: int) -> str:
-        relative = f" * exp({f'{plain(slope)} * ' * (slope != 1)}{centred[min(cause, len(names) - 1)]})"
+        relative = f" * exp({_times(slope)}{centred[min(cause, len(names) - 1)]})"
         return plain(baseline) + relative * bool(slope)
 
-    lines = {"risk": f"{plain(form.slope)} * " * (form.slope != 1) + centred[0]}
+    lines = {"risk": _times(form.slope) + centred[0]}
     columns = ["probability", *(f"probability_{horizon_text(horizon)}" for horizon in horizons[1:])]
     if form.hazards.shape[1] == 1:
         for column, end in zip(columns, form.ends, strict=True):
@@ -150,11 +154,9 @@ def _quantity(form: Quantity, score: str) -> Lines:
         if form.power == 1:
             return value
         back = f"max({value}, 0)^{plain(1 / form.power)}" if form.power else f"exp({value})"
-        return f"max({f'{plain(factor)} * ' * (factor != 1)}{back}{plus(-form.shift)}, 0)"
+        return f"max({_times(factor)}{back}{plus(-form.shift)}, 0)"
 
-    middle = (
-        f"{plain(form.slope)} * " * (form.slope != 1) + score + plus(form.level - form.slope * form.center)
-    )
+    middle = _times(form.slope) + score + plus(form.level - form.slope * form.center)
     place = f"max(-2.5, min(({score}{plus(-form.center)}) / {plain(form.spread)}, 2.5))"
     low, high = (unscaled(f"middle{plus(error) or ' + 0'} * width") for error in form.errors)
     return {

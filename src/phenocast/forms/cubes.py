@@ -19,8 +19,11 @@ class Cubes(Form):
     knots: Array
 
     def apply(self, X: Matrix) -> Array:
-        beyond = np.maximum(dense(X)[:, self.columns] - self.knots, 0)
-        return beyond * beyond * beyond
+        cubes = dense(X)[:, self.columns]
+        for column, knot in zip(cubes.T, self.knots, strict=True):  # one at a time, to stay in the cache
+            beyond = np.maximum(column - knot, 0)
+            column[:] = beyond * beyond * beyond
+        return cubes
 
     def sources(self, n_inputs: int) -> sparse.csr_array:
         return copied_from(self.columns, n_inputs)

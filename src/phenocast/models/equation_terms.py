@@ -44,7 +44,7 @@ class Basis:
     ) -> Self:
         """With no `n_knots`, the most that leave `EVENTS_PER_TERM` events for each term."""
         numeric = [j for j in range(X.shape[1]) if j not in categorical]
-        seen = {j: X[~np.isnan(X[:, j]), j] for j in numeric}
+        seen = {j: np.sort(X[:, j])[: np.count_nonzero(~np.isnan(X[:, j]))] for j in numeric}
         usual, marks = np.zeros(X.shape[1]), []
         for j, x in enumerate(X.T):
             if j in categorical:
@@ -54,7 +54,7 @@ class Basis:
                 usual[j] = landmarks(x, subject, [0.5])[0]
                 marks += [Term(j, "missing")] * (len(np.unique(subject[np.isnan(x)])) >= _FEWEST_GAPS)
 
-        curved = [j for j in numeric if len(np.unique(seen[j])) >= _FEWEST_VALUES]
+        curved = [j for j in numeric if np.count_nonzero(np.diff(seen[j])) + 1 >= _FEWEST_VALUES]
         if n_knots is None:
             spare = n_events / EVENTS_PER_TERM - len(numeric) - len(marks)
             n_knots = min(2 + int(spare // max(len(curved), 1)), 4 + (n_events >= _EVENTS_FOR_FIVE_KNOTS))
@@ -109,7 +109,7 @@ def _knots(values: Array, n_knots: int) -> Array:
 
 def landmarks(x: Array, subject: Array, quantiles: Sequence[float]) -> Array:
     """Quantiles that may be shown: each is a value that many subjects share, or else nobody's."""
-    values = x[~np.isnan(x)]
+    values = np.sort(x[~np.isnan(x)])
     spread = np.ptp(np.quantile(values, [0.25, 0.75])) or np.ptp(values) or abs(values[0]) or 1
     found = np.quantile(values, quantiles, method="nearest")
     shared = [len(np.unique(subject[x == each])) >= FEWEST_TO_NAME for each in found]
@@ -117,14 +117,15 @@ def landmarks(x: Array, subject: Array, quantiles: Sequence[float]) -> Array:
 
 
 def _apart(near: float, room: float, values: Array) -> float:
-    """A number with few digits, well within `room` of `near`, that is none of the values."""
+    """A number with few digits, well within `room` of `near`, that is none of the sorted values."""
     digits = 1 - int(np.floor(np.log10(room / 2)))
     found = round(float(near), digits - 1)
     if abs(found - near) > room / 20:
         found = round(float(near), digits)
     inward = 1 if found < values.mean() else -1
     for extra in range(digits, digits + 12):
-        if not np.isclose(values, found, rtol=1e-12, atol=0).any():
+        place = int(np.searchsorted(values, found))
+        if not np.isclose(values[max(place - 1, 0) : place + 1], found, rtol=1e-12, atol=0).any():
             break
         found = round(found + inward * 5 * 10.0 ** -(extra + 1), extra + 1)
     return found

@@ -48,14 +48,20 @@ class _Equation(Learner):
 
     def fit(self, X: Matrix, y: Array, groups: Array | None = None) -> Self:
         X, y = self._training_data(X, y)
-        X, loss = dense(X), Loss.of(y)
+        if y.dtype.names:  # in order of time, the sums over risk sets read memory in turn
+            order = np.argsort(y["time"], kind="stable")
+            X, y, groups = X[order], y[order], None if groups is None else np.asarray(groups)[order]
+        X, loss = np.asfortranarray(dense(X)), Loss.of(y)
         subject = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         self.n_events_ = min(len(np.unique(subject[rows])) for rows in self._informative(y))
         self.basis_ = Basis.of(X, self.categorical, subject, self.n_events_, self.n_knots)
-        design = self.basis_.design(X)
-        center = design.mean(axis=0)
-        design -= center
-        kept = _independent(design, center)
+        mixing, pieces = self.basis_.mixing, self.basis_.pieces.apply(X)
+        usual = pieces.mean(axis=0)
+        pieces -= usual
+        design, center = pieces @ mixing, usual @ mixing
+        covariance = design.T @ design / len(design)
+        varying = np.diag(covariance) > (1e-10 * center) ** 2
+        kept = _independent(covariance, varying)
         room = self.n_events_ > kept.sum()
         if not room and not self.shrinkage:
             raise InputError(
@@ -65,46 +71,42 @@ class _Equation(Learner):
 
         self.estimates_ = None
         if room:
-            axes = self._axes(design, kept)
+            axes = self._axes(covariance, kept)
             self.estimates_ = Estimates.of(design @ axes, loss, subject).mapped(_uncentring(axes, center))
         if self.shrinkage:  # a penalty shares an effect among terms that say the same, so all stay
-            axes = self._axes(design, _varying(design, center))
+            axes = self._axes(covariance, varying)
             curved = np.array([term.kind == "spline" for term in self.basis_.terms], dtype=bool)
             values, self.freedom_ = shrunk(design @ axes, loss, subject, axes[curved].any(axis=0))
             values = _uncentring(axes, center) @ values
         elif self.estimates_:
             values, self.freedom_ = self.estimates_.values, float(kept.sum())
         self.intercept_, self.coef_ = float(values[0]), values[1:]
-        pieces, weights = self.basis_.pieces, self.basis_.mixing @ self.coef_[:, None]
-        self.form_ = chain(pieces, Linear(weights, values[:1], pieces.apply(X).mean(axis=0)), loss.link)
+        score = Linear(mixing @ self.coef_[:, None], values[:1], usual)
+        self.form_ = chain(self.basis_.pieces, score, loss.link)
         return self
 
     def _informative(self, y: Array) -> list[Array]:
         """The sets of rows of which the smallest limits how many terms can be fitted."""
         return [np.ones(len(y), dtype=bool)]
 
-    def _axes(self, design: Array, kept: Array) -> Array:
+    def _axes(self, covariance: Array, kept: Array) -> Array:
         """Terms x columns of unit variance, in which a spline holds only what its straight line does not."""
-        terms, axes = self.basis_.terms, np.diag(1 / np.where(kept, design.std(axis=0), 1))
+        terms, axes = self.basis_.terms, np.diag(1 / np.sqrt(np.where(kept, np.diag(covariance), 1)))
         for column in self.basis_.knots:
             own = [i for i, t in enumerate(terms) if t.column == column and t.kind != "missing" and kept[i]]
             if own:
-                triangle = np.linalg.qr(design[:, own], mode="r")
+                block = covariance[np.ix_(own, own)]
+                triangle = np.linalg.cholesky(block + 1e-12 * np.diag(np.diag(block)), upper=True)
                 # Later columns are the finer bends. Left smaller, they are shrunk more.
-                sizes = np.sqrt(len(design)) / np.maximum(np.arange(len(own)), 1)
+                sizes = 1 / np.maximum(np.arange(len(own)), 1)
                 axes[np.ix_(own, own)] = np.linalg.inv(triangle) * sizes
         return axes[:, kept]
 
 
-def _varying(centred: Array, center: Array) -> Array:
-    return centred.std(axis=0) > 1e-10 * np.abs(center)
-
-
-def _independent(centred: Array, center: Array) -> Array:
+def _independent(covariance: Array, varying: Array) -> Array:
     """The terms that earlier ones do not determine, as R chooses them."""
-    kept = _varying(centred, center)
-    unit = centred / np.where(kept, np.linalg.norm(centred, axis=0), np.inf)
-    left = unit.T @ unit
+    kept, spread = varying.copy(), np.sqrt(np.where(varying, np.diag(covariance), np.inf))
+    left = covariance / np.outer(spread, spread)
     for i in range(len(left)):
         kept[i] &= left[i, i] > 1e-10
         if kept[i]:

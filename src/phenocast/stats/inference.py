@@ -28,7 +28,7 @@ class Estimates:
     @classmethod
     def of(cls, Z: Array, loss: Loss, subject: Array) -> Self:
         """Unpenalised. Where a subject has several rows, the covariance is the sandwich over subjects."""
-        fit = _Fit(Z, loss, subject, np.zeros(Z.shape[1]), None, 1e-14)
+        fit = _Fit(Z, loss, subject, np.zeros(Z.shape[1]), None, 1e-11)
         freedom = np.inf
         if isinstance(loss, SquaredError):
             freedom = max(subject.max() if fit.clustered else len(Z) - Z.shape[1] - 1, 1)
@@ -95,7 +95,7 @@ class _Fit:
         solver.advance(penalties / len(Z))
         self.loss, self.subject, self.clustered = loss, subject, subject.max() + 1 < len(Z)
         self.values = np.r_[solver.intercept, solver.slopes]
-        self.design = np.column_stack([np.full(len(Z), loss.has_intercept), Z])
+        self.design = solver.design if loss.unit == 1 else solver.design / loss.unit
         self.scores = self.design @ self.values[:, None]
         self.hessian = loss.hessian(self.scores, self.design)
         # The floor keeps an absent intercept, or a term that separates the classes, from being singular.
