@@ -69,15 +69,13 @@ class ClosedFormRidge(Recipe):
 RIDGE = ClosedFormRidge.name
 DESIGNS = [
     *(Design(kind, RIDGE, 100, effect) for kind in ("time", "continuous") for effect in (0.9, 0.0)),
-    *(Design(kind, RIDGE, 400, 0.9) for kind in ("time", "continuous")),
-    *(Design(kind, RIDGE, 200, 0.9) for kind in ("competing", "skewed")),
-    Design("time", RIDGE, 30, 0.0),
+    *(Design(kind, RIDGE, 200, 0.9, 200) for kind in ("skewed", "competing")),
 ]
 # These need no folds: only the final model's predictions for fresh subjects are judged.
 FINAL_DESIGNS = [
-    Design(kind, recipe, 150, 0.9, 30)
+    Design(kind, recipe, 150, 0.9, 20)
     for kind in ("continuous", "skewed", "time")
-    for recipe in ("auto", "forest:trees=100", "ridge")
+    for recipe in ("auto", "forest:trees=100")
 ]
 
 

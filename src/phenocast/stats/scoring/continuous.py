@@ -22,6 +22,9 @@ _SKEWED = 1.0
 # The prior's standard deviation for the calibration slope, around 1, and a floor that keeps the ranking.
 _SLOPE_PRIOR, _LEAST_SLOPE = 0.6, 0.05
 _WIDENING_PRIOR = 50  # in subjects, who all say that errors are of one size
+# Each fitted level and slope costs a final model a chance amount of R², of the order of 1 / subjects, which
+# resampling the folds' predictions cannot see. This multiple was set on simulated cohorts.
+_REFITTED = 3
 
 
 class ContinuousScoring(Scoring):
@@ -80,8 +83,13 @@ class ContinuousScoring(Scoring):
         for name, values in replicates.items():
             estimate, error = float(values[0]), standard_error(values)
             if name == "r2":
+                if np.ptp(scored.fold):
+                    error = float(np.hypot(error, _REFITTED * (1 - estimate) / size[1]))
                 high, low = 1 - log_limits(1 - estimate, error, reach)
             elif name == "spearman":
+                # Each fold's correlation uses up two of its subjects' degrees of freedom.
+                per_fold = max(size[1] * len(np.unique(scored.repeat)) / len(np.unique(scored.fold)), 3)
+                error *= float(np.sqrt(per_fold / (per_fold - 2)))
                 low, high = 2 * share_limits((estimate + 1) / 2, error / 2, reach, np.inf, size[1]) - 1
             elif name == "coverage":
                 low, high = share_limits(estimate, error, reach, *size)
