@@ -85,6 +85,17 @@ def test_gaps_copies_constants_and_separation_are_survived():
     assert not model.estimates_.errors[copies].any()
 
 
+@pytest.mark.parametrize("name", ["logistic", "cox"])
+def test_a_term_that_separates_gets_no_narrow_interval_from_repeated_subjects(name):
+    cls, y = MODELS[name]
+    flag = np.isin(
+        np.arange(len(X)), np.flatnonzero(DATA["ill" if name == "logistic" else "event"] == 0)[:12]
+    )
+    estimates = cls(n_knots=0).fit(np.c_[X, flag], y, groups=DATA["subject"]).estimates_
+    assert estimates.errors[-1] > abs(estimates.values[-1]) > 5
+    assert estimates.errors[1:-1].max() < 1
+
+
 def test_more_terms_than_events_need_shrinkage():
     X, y = np.random.default_rng(0).normal(size=(40, 30)), np.arange(40) % 2
     assert LogisticEquation().fit(X, y).estimates_ is None

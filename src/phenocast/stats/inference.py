@@ -15,6 +15,7 @@ from phenocast.stats.newton import Newton
 # Bounds on a penalty, as the prior's precision for the effect of one standard deviation.
 _LEAST_PENALTY, _MOST_PENALTY = 0.16, 1e4
 _ROUNDS = 25
+_UNBOUNDED = 100.0  # a variance, of the effect of one standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +33,7 @@ class Estimates:
         freedom = np.inf
         if isinstance(loss, SquaredError):
             freedom = max(subject.max() if fit.clustered else len(Z) - Z.shape[1] - 1, 1)
-        inverse = fit.inverse
-        return cls(
-            fit.values, inverse @ fit.scatter() @ inverse if fit.clustered else inverse * fit.noise, freedom
-        )
+        return cls(fit.values, fit.sandwich() if fit.clustered else fit.inverse * fit.noise, freedom)
 
     def mapped(self, matrix: Array) -> Self:
         """The estimates of these combinations of the coefficients, one in each row."""
@@ -121,6 +119,12 @@ class _Fit:
         if not by_row:
             pulls = sparse.csr_array((np.ones(len(pulls)), (self.subject, np.arange(len(pulls))))) @ pulls
         return pulls.T @ pulls
+
+    def sandwich(self) -> Array:
+        """Where terms separate the outcomes no subject pulls, so the model's own vast variance is kept."""
+        variances, axes = np.linalg.eigh(self.inverse)
+        unbounded = variances * (variances * self.noise > _UNBOUNDED * self.loss.unit**2)
+        return self.inverse @ self.scatter() @ self.inverse + (axes * unbounded) @ axes.T * self.noise
 
     def design_effect(self) -> float:
         if not self.clustered:
