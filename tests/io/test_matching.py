@@ -10,6 +10,7 @@ from phenocast.data.schema import Schema
 from phenocast.forms.composition import Close
 from phenocast.io import read_cohort, read_for_model
 from phenocast.io.matching import drift, match, training_profile
+from phenocast.io.matching.scales import Range, shift_of
 
 
 class Trained:
@@ -209,3 +210,8 @@ def test_a_clinical_table_is_not_read_as_a_models_abundances(counts, metadata, c
     schema = Schema.of(read_cohort(counts, metadata, target="label"))
     with pytest.raises(InputError, match="is a clinical table or metadata"):
         read_for_model(schema, clinic)
+
+
+def test_a_site_that_also_records_negative_values_is_not_taken_for_another_unit():
+    values = np.random.default_rng(0).normal(0.12, 0.9, 2000)
+    assert not shift_of(values, Range(low=0.0, median=0.8, high=4.0, spread=1.1)).plain

@@ -71,7 +71,8 @@ def shift_of(values: Array, seen: Range) -> Shift | None:
     else:  # values on both sides of zero have their unit in their spread
         factor = float(values.std()) / seen.spread
         return Shift(factor, True) if len(values) >= 20 and factor and not 1 / 7 < factor < 7 else None
-    outside = float(np.mean(values > high if factor > 1 else values < low))
+    # No change of unit makes a value negative, so those say nothing of one.
+    outside = float(np.mean(values > high if factor > 1 else (values >= 0) & (values < low)))
     size = max(factor, 1 / factor)
     # A sicker or a younger cohort is still made of people such as training had. Another unit is not.
     is_beyond = outside >= max(0.12, 4 / len(values))
