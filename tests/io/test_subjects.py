@@ -30,6 +30,11 @@ def test_a_few_repeats_are_enough_and_an_id_of_visits_does_not_hide_them():
     assert read_cohort(table.reset_index(drop=True), target="outcome").roles.subject == "b"
 
 
+def test_a_long_number_that_keeps_repeating_needs_nothing_to_hold_still():
+    table = patients().assign(x=identifiers()["b"].to_numpy()[np.arange(200) // 4])
+    assert read_cohort(table, target="outcome").roles.subject == "x"
+
+
 def test_the_subject_of_a_microbiome_is_found_by_its_taxa():
     study = microbiome(40, 3)
     study["metadata"] = study["metadata"].rename(columns={"subject": "kto"}).drop(columns=["age", "sex"])

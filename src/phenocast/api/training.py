@@ -102,8 +102,8 @@ def _train(options: TrainOptions, runner: Runner) -> Study:
     evaluation = evaluate(cohort, recipes, folds, protocol, runner)
     assessment = assess(evaluation, options.seed)
     audited = audit(evaluation, assessment, runner)
-    if left_out := audited.summary.pop("headline", None):
-        assessment = assessment.resting_on(left_out)
+    if audited.headline:
+        assessment = assessment.resting_on(audited.headline)
     findings = [*duplicates, *run_checks(cohort), *audited.findings, *assessment.findings]
     X = plan.schema.matrix(cohort)
     atlas_exhibits, lent = atlas_report(loan, assessment)

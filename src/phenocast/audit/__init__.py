@@ -1,5 +1,7 @@
 """Findings that need refitting. Every refit goes through the evaluation loop."""
 
+from dataclasses import replace
+
 from phenocast._util.parallel import Runner
 from phenocast.audit.batches import across_batches
 from phenocast.audit.blocks import by_block
@@ -21,4 +23,5 @@ def audit(evaluation: Evaluation, assessment: Assessment, runner: Runner | None 
         result.findings.extend(answer.findings)
         result.exhibits.extend(answer.exhibits)
         result.summary.update(answer.summary)
+        result = replace(result, headline=answer.headline or result.headline)
     return result

@@ -75,16 +75,12 @@ def across_batches(probe: Probe) -> Audit:
         [Finding("batch-transfer", message, "warning" if drops else "note")],
         [figure, *([] if many else _matrix(probe, batches, named, name))],
         {
-            **(
-                {"headline": Headline(overall.score, overall.metrics, "left-out", where)}
-                if is_headline
-                else {}
-            ),
             "leave_one_batch_out": {
                 **as_json(overall.score),
                 "batches": {k: as_json(v) for k, v in each.items()},
             },
         },
+        Headline(overall.score, overall.metrics, "left-out", where) if is_headline else None,
     )
 
 

@@ -13,6 +13,7 @@ from phenocast.data.columns import needed_subjects, screening_sample
 from phenocast.data.exhibits import Exhibit
 from phenocast.data.findings import Finding
 from phenocast.evaluation import Evaluation, Fold, FoldResult, Folds, evaluate
+from phenocast.evaluation.assessment.headline import Headline
 from phenocast.evaluation.assessment.performance import Performance, columns, interval_figure, scored_folds
 from phenocast.recipes.base import Recipe
 from phenocast.recipes.baselines import Forest
@@ -29,6 +30,7 @@ class Audit:
     findings: list[Finding] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)  # the findings' numbers, ready for JSON
+    headline: Headline | None = None  # a score that the verdict should rest on, in place of the pooled one
 
 
 class Probe:

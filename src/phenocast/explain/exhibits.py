@@ -16,9 +16,7 @@ from phenocast.explain.importance import importance_table, n_leading, term_table
 _N_BARS, _N_SWARMS, _N_PANELS, _N_TERMS = 20, 12, 6, 40
 _MOST_POINTS = 400  # per feature
 _CLEAR_DIRECTION = 0.25
-_BINNED = (
-    f"A point of a clinical predictor is the mean of {FEWEST_TO_NAME} or more subjects with like values."
-)
+_BINNED = f"A point of a measured value is the mean of {FEWEST_TO_NAME} or more subjects with like values."
 _METHODS = {
     "gradients": "integrated gradients",
     "linear": "exact linear contributions",
@@ -73,7 +71,7 @@ def _points(
 ) -> dict[int, pd.DataFrame]:
     """Each feature's values and contributions, and how many subjects each point stands for.
 
-    Clinical values are binned. Others are sorted, so that no row can be followed across features.
+    All but taxa are binned. Those are sorted, so that no row can be followed across features.
     """
     points = {}
     for column, output in top["output"].items():
@@ -83,8 +81,8 @@ def _points(
             for place in np.flatnonzero(fold.plotted == column)
         ]
         frame = pd.DataFrame(np.vstack([np.empty((0, 3)), *triples]), columns=["value", axis, "subject"])
-        if clinical := schema.column_at(column):
-            points[column] = binned(frame, are_codes=clinical.type == "category")
+        if (kind := _type(schema, column)) != "taxon":
+            points[column] = binned(frame, are_codes=kind == "category")
             continue
         frame = frame.sort_values(["value", axis]).assign(subject=1)
         points[column] = frame.iloc[np.linspace(0, len(frame) - 1, min(len(frame), _MOST_POINTS)).astype(int)]
@@ -121,13 +119,14 @@ def _summary(
         shades = np.nan if _type(schema, column) == "category" else (ranks - 1) / max(ranks.max() - 1, 1)
         frames.append(pd.DataFrame({"Feature": label, axis: points[column][axis], hue: shades}))
     one_each = f"Each point is one held-out prediction, up to {_MOST_POINTS} a feature."
-    marks = [one_each] * bool(schema.blocks) + [_BINNED] * bool(schema.columns)
+    are_taxa = {kind == "composition" for kind in schema.kinds.values()}
+    marks = [one_each] * (True in are_taxa) + [_BINNED] * (False in are_taxa)
     caption = (
         f"{' '.join(marks)} Right of zero, the feature pushed a prediction towards {target}. Colour is the "
         f"rank of the feature's value, which categories and missing values lack. {method}"
     )
     table = pd.concat(frames, ignore_index=True)
-    title = "Contributions, sample by sample" if schema.blocks else "Contributions, value by value"
+    title = "Contributions, sample by sample" if one_each in marks else "Contributions, value by value"
     return Exhibit("contributions", title, caption, table, "scatter", axis, "Feature", hue, reference=0.0)
 
 
@@ -150,7 +149,7 @@ def _dependence(
             seen = np.where(present, "Present", "Absent")
             taxa.append(pd.DataFrame({"Feature": label, abundance: logs, axis: contributions, "Taxon": seen}))
         elif kind != "taxon" and len(values):
-            values = 1970 + values / 365.25 if kind == "date" else values
+            values = (1970 + values / 365.25).round(2) if kind == "date" else values
             numbers.append(pd.DataFrame({"Feature": label, number: values, axis: contributions}))
 
     def panels(name: str, title: str, frames: list[pd.DataFrame], x: str, hue: str, note: str) -> Exhibit:
@@ -210,5 +209,6 @@ def _coefficients(
 
 
 def _type(schema: Schema, position: int) -> str:
-    column = schema.column_at(position)
-    return column.type if column else "taxon"
+    if column := schema.column_at(position):
+        return column.type
+    return "taxon" if schema.kinds[schema.owners[position]] == "composition" else "number"

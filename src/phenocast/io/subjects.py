@@ -76,8 +76,14 @@ def _likeness_to_ids(sheet: Sheet, name: str) -> float:
         return 2.5 if len(distinct) > filled / _USUAL_ROWS else 2
     values = np.unique(to_numbers(pd.Series(distinct), sheet.decimal or ".")[0])
     values = values[np.isfinite(values)]
-    if are_long_numbers(values) or is_numbered:
-        return 2.5 if len(distinct) > filled / _USUAL_ROWS else 2
+    if (is_long := are_long_numbers(values) and not words.means(words.CONTACT, name)) or is_numbered:
+        return (
+            2
+            if len(distinct) <= filled / _USUAL_ROWS
+            else 3
+            if is_long and len(distinct) < 0.8 * filled
+            else 2.5
+        )
     # People are numbered in turn, whereas a measurement thins out towards its ends.
     return 1 if len(values) >= 15 and np.mean(np.diff(values) == 1) > 0.5 and _is_level(cells, sheet) else 0
 
@@ -118,7 +124,7 @@ def _evidence(sheet: Sheet, others: list[str], codes: Array, counts_hints: bool)
         if is_sex and stillness + 2 * error < _STILL:
             return -np.inf
         if is_age and stillness + 2 * error < 0.1:  # only the samples of growing children vary so
-            return 0
+            return -1
         if not stillness > 3 * error:
             continue
         is_varied = is_number and len(np.unique(values[~np.isnan(values)])) > _FEWEST_SUBJECTS

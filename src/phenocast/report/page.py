@@ -69,7 +69,7 @@ def _overview(content: ReportContent) -> dict[str, Any]:
         "cohort": content.cohort,
         "summary": assessment.summary,
         "verdict": verdict(content),
-        "headline": headline,
+        "headline": dict(list(headline.items())[:4]),  # as many as fit in a row
         "findings": [f for f in content.ranked_findings if f.severity != "leak" and f.code != "no-signal"],
     }
 

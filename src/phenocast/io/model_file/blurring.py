@@ -38,6 +38,10 @@ def fit_to_share(model: SavedModel, X: Matrix, groups: Array) -> SavedModel:
 
     background = np.array(dense(model.background))
     background[0, schema.clinical] = moved(background[0, schema.clinical])
+    for block in (block for block in schema.blocks if block.kind != "composition"):
+        span = schema.span(block.name)
+        if len(filled := span.start + np.flatnonzero(background[0, span])):
+            background[0, filled] = by_column(background[0, filled], dense(X[:, filled]), most_rows)
     columns = replace(columns, low=moved(columns.low), median=moved(columns.median), high=moved(columns.high))
     form = blurred(model.form, X, most_rows)
     return replace(model, form=form, profile=replace(profile, columns=columns), background=background)
