@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import phenocast
 from phenocast import InputError, io
 from phenocast.io.survival import check_horizon
 
@@ -164,3 +165,12 @@ def test_outcomes_are_read_as_people_type_them(table):
     weights = [*(f"{2.7 * bmi:.1f} kg" for bmi in table["bmi"][2:]), "not done", "999 kg"]
     cohort = io.read_cohort(table[["age"]].assign(weight=weights), target="weight")
     assert (len(cohort), cohort.outcome.spec.unit) == (198, "kg")
+
+
+def test_inspect_pairs_a_duration_with_its_own_status(table, tmp_path):
+    table = table.rename(columns={"time": "PFS_MONTHS", "status": "PFS_STATUS"})
+    table.insert(0, "OS_STATUS", np.arange(200) % 2)
+    table.to_csv(tmp_path / "timed.csv")
+    table.drop(columns="PFS_MONTHS").to_csv(tmp_path / "plain.csv")
+    assert "--target PFS_STATUS --duration PFS_MONTHS" in phenocast.inspect(tmp_path / "timed.csv")
+    assert "--duration" not in phenocast.inspect(tmp_path / "plain.csv")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -68,17 +69,33 @@ def durations_of_status(samples: Samples, roles: Roles, options: Options, classe
 def refuse_censored_durations(samples: Samples, roles: Roles) -> None:
     """Stop where the target is itself a length of follow-up, with a status beside it."""
     sheet, target = samples.sheet, str(roles.target)
-    certain = _FOLLOW_UP.fullmatch(name_key(target)) is not None
-    if not certain and not re.fullmatch("time|duration", name_key(target)):
-        return
+    if status := _status_beside(sheet, target):
+        raise InputError(
+            f"Column {target!r} of {sheet.name} looks like the length of follow-up, and {status!r} like the "
+            "status at its end. As a number, a censored time would count as the event's. Give "
+            f"{_flags(status, target)}, or --outcome continuous if no time is censored."
+        )
+
+
+def follow_up_notes(sheet: Sheet) -> list[str]:
+    """How to train on the first time to event that a table seems to hold."""
     for name in sheet.names:
-        if name_matches(name, f"{_EVENT}|{_STATUS}") and 2 <= sheet.text(name).nunique() <= 3:
-            raise InputError(
-                f"Column {target!r} of {sheet.name} looks like the length of follow-up, and {name!r} like "
-                "the status at its end. As a number, a censored time would count as the event's. Give "
-                f"{option('--target', [name])} {option('--duration', [target])}, or --outcome continuous if "
-                "no time is censored."
-            )
+        if (status := _status_beside(sheet, name)) and _times(sheet, name) is not None:
+            return [f"Columns {status!r} and {name!r} may be a time to event: {_flags(status, name)}."]
+    return []
+
+
+def _status_beside(sheet: Sheet, duration: str) -> str | None:
+    """If this column is named as a length of follow-up, the status whose name is most like its own."""
+    if not _FOLLOW_UP.fullmatch(name_key(duration)) and name_key(duration) not in ("time", "duration"):
+        return None
+    named = (name for name in sheet.names if name_matches(name, f"{_EVENT}|{_STATUS}"))
+    statuses = [name for name in named if 2 <= sheet.text(name).nunique() <= 3]
+    return max(statuses, key=lambda name: SequenceMatcher(None, name, duration).ratio(), default=None)
+
+
+def _flags(status: str, duration: str) -> str:
+    return f"{option('--target', [status])} {option('--duration', [duration])}"
 
 
 def _time_columns(sheet: Sheet, roles: Roles) -> Iterator[tuple[str, Array, bool]]:

@@ -12,6 +12,7 @@ from phenocast._util.wording import shortened
 from phenocast.data.cohort import RANKS, Cohort
 from phenocast.io.cohorts import cohort_of
 from phenocast.io.counts import Counts
+from phenocast.io.follow_up import follow_up_notes
 from phenocast.io.inputs import Input, open_tables, with_sheets
 from phenocast.io.lineages import normalised
 from phenocast.io.metadata import samples_of
@@ -32,8 +33,9 @@ def describe(given: Input, **cells: Any) -> list[str]:
     first = found[0]
     if isinstance(first, Table) and is_taxonomy(first):
         return _taxonomy(first)
-    cohort = cohort_of(samples_of(found, None, None, options), options)
-    lines = [*cohort.notes, f"Sample ids: {listed(cohort.sample_ids, 3)}."]
+    samples = samples_of(found, None, None, options)
+    cohort = cohort_of(samples, options)
+    lines = [*cohort.notes, *follow_up_notes(samples.sheet), f"Sample ids: {listed(cohort.sample_ids, 3)}."]
     if cohort.abundance is not None:
         totals = cohort.abundance.totals.round(3)
         lines += [
