@@ -34,6 +34,8 @@ def chosen_predictors(
             f"Column {clash[0]!r} is {reserved[clash[0]]}, so it cannot be a predictor. "
             "Take it out of --features and --covariates."
         )
+    for name in filter(None, (roles.target, roles.batch, *roles.subgroups)):
+        reader.count_spellings(name)
     subjects = np.arange(len(sheet))
     if roles.subject:
         subjects = pd.factorize(subjects_of(sheet, roles.subject, subjects.astype(str))[0])[0]

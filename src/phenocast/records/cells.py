@@ -162,7 +162,7 @@ class Calendar:
 
     def __init__(self, order: dates.DateOrder | None = None) -> None:
         self._stated = order
-        self._shown: dict[str, dates.DateOrder | None] = {}
+        self._shown: dict[str, dates.Order] = {}
 
     def days(self, batch: Batch, *names: str) -> list[Array]:
         """The days of each named column, with NO_DAY for an empty cell and BAD_DAY for any other non-date."""

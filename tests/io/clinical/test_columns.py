@@ -87,6 +87,12 @@ def test_a_typed_sheet_gives_the_clean_values_and_counts_every_change(clean, typ
     assert all(note in phenocast.inspect(tmp_path / "typed.csv") for note in ours.changes)
 
 
+def test_the_outcomes_merged_spellings_are_counted_too(clean):
+    cohort = read_cohort(clean.assign(ill=["Yes", "Y", "No", "No"] * 30), target="ill")
+    assert cohort.classes == ("No", "Yes")
+    assert cohort.changes == ("Column 'ill' has 30 cells with another spelling of a level, merged with it.",)
+
+
 def risks(model, table):
     return model.predict(table)["probability"].to_numpy()
 

@@ -37,6 +37,7 @@ class ColumnReader:
     sheet: Sheet
     missing: Collection[str] = ()  # the codes of --missing, which the sheet is already without
     notations: dict[str, Notation] = field(default_factory=dict)
+    _labelling: set[str] = field(default_factory=set)
     _changes: dict[str, Counter[str]] = field(default_factory=dict)
 
     def typed(self, name: str, categorical: bool = False) -> dict[str, pd.Series]:
@@ -91,12 +92,21 @@ class ColumnReader:
             raise _wrong_type(where, cells[read.unread], "numbers")
         return self._numbers(name, read, values, column.code_bounds)
 
+    def count_spellings(self, name: str) -> None:
+        """Account for a column of labels that is no predictor, such as the outcome."""
+        cells = self.sheet.cells[name]
+        if cells.dtype.kind == "O" and cells.nunique() <= 2 * _MOST_DECLARED_LEVELS:
+            self._category(name, cells)
+            self._labelling.add(name)
+
     def changes(self, used: Collection[str | None]) -> list[str]:
         """A sentence for each column whose cells were changed, leaving aside those that are not used."""
         notes = []
         for name in self.sheet.names:
             changes = Counter({"named by --missing, taken as missing": self.sheet.blanked.get(name, 0)})
-            changes += self._changes.get(name, Counter()) if name in used else Counter()
+            changes += (
+                self._changes.get(name, Counter()) if name in used or name in self._labelling else Counter()
+            )
             if changes:
                 parts = (f"{counted(count, 'cell')} {change}" for change, count in changes.items())
                 notes.append(f"Column {name!r} has {'; '.join(parts)}.")

@@ -20,6 +20,8 @@ from phenocast._util.errors import InputError
 from phenocast.io.tables.values import arrow_text, as_text, is_blank, to_numbers
 
 type DateOrder = Literal["day-first", "month-first"]
+# Where month-first dates stand beside dotted ones, the dots may still have the day first.
+type Order = DateOrder | Literal["month-first, but for dots"] | None
 
 EPOCH = date(1970, 1, 1)
 FIRST_DAY, LAST_DAY = (date(1850, 1, 1) - EPOCH).days, (date(2299, 12, 31) - EPOCH).days
@@ -103,7 +105,7 @@ def without_times(cells: pa.Array) -> tuple[Array, pa.Array]:
     return dates.indices.to_numpy(), dates.dictionary
 
 
-def order_shown(columns: Iterable[pa.Array], where: str, advice: str) -> DateOrder | None:
+def order_shown(columns: Iterable[pa.Array], where: str, advice: str) -> Order:
     """Whether the day or the month comes first, or None if no cell turns on it. Dots imply the day."""
     found = [
         parts
@@ -111,7 +113,11 @@ def order_shown(columns: Iterable[pa.Array], where: str, advice: str) -> DateOrd
         for parts in pc.extract_regex(cells, f"^{_YEAR_LAST}$").drop_null().to_pylist()
         if int(parts["day"]) != int(parts["month"])
     ]
-    day_first, month_first = (any(12 < int(parts[name]) < 32 for parts in found) for name in ("day", "month"))
+    day_first, month_first = _firsts(found)
+    dotted = [parts for parts in found if parts["mark"] == "."]
+    slashed = [parts for parts in found if parts["mark"] != "."]
+    if _firsts(slashed) == (False, True) and dotted and not _firsts(dotted)[1]:
+        return "month-first, but for dots"
     if day_first != month_first:
         return "day-first" if day_first else "month-first"
     if unclear := [parts for parts in found if parts["mark"] != "." or month_first]:
@@ -123,7 +129,13 @@ def order_shown(columns: Iterable[pa.Array], where: str, advice: str) -> DateOrd
     return None
 
 
-def written_days(cells: pa.Array, order: DateOrder | None, last_year: int = LAST_YEAR) -> Array:
+def _firsts(dates: list[dict[str, str]]) -> tuple[bool, bool]:
+    """Whether any date must have its day first, and whether any must have its month first."""
+    first, second = (any(12 < int(parts[name]) < 32 for parts in dates) for name in ("day", "month"))
+    return first, second
+
+
+def written_days(cells: pa.Array, order: Order, last_year: int = LAST_YEAR) -> Array:
     """Days from 1970, with NO_DAY for a cell that is left blank and BAD_DAY for any other non-date."""
     try:
         return stored_days(cells.cast(pa.date32()))
@@ -147,14 +159,15 @@ def _checked(days: Array) -> Array:
 
 
 @lru_cache(1 << 17)
-def _day(text: str, order: DateOrder | None, last_year: int) -> int:
+def _day(text: str, order: Order, last_year: int) -> int:
     if serial := _SERIAL.fullmatch(text):
         return _SPREADSHEET_EPOCH + int(serial[1])
     match = next(filter(None, (form.fullmatch(text.lower()) for form in _FORMS)), None)
     if match is None:
         return NO_DAY if is_blank(text) else BAD_DAY
     year, month, day = match.group("year", "month", "day")
-    if order == "month-first" and "mark" in match.re.groupindex:
+    mark = match.groupdict().get("mark")
+    if mark and (order == "month-first" or (order == "month-first, but for dots" and mark != ".")):
         month, day = day, month
     full_year = last_year - (last_year - int(year)) % 100 if len(year) == 2 else int(year)
     try:
