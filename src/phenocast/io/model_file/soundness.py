@@ -4,11 +4,13 @@ The probe rows vouch for the form. These checks are for the rest, which a carele
 state that fails only at some later use.
 """
 
+from dataclasses import fields
 from functools import cache
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from scipy import sparse
 
 from phenocast._util.arrays import Array, dense
 from phenocast.forms.base import Form
@@ -25,10 +27,11 @@ _hints: Any = cache(get_type_hints)
 def check_soundness(model: SavedModel) -> None:
     """Raises a ValueError, or whatever reading a faulty part raises."""
     _require(_conforms(model, type(model)), "a field is of the wrong type")
+    _require(all(map(_holds_arrays, model.form.walk())), "an array is missing")
     schema, profile, outcome = model.schema, model.profile, model.outcome
     for block in schema.blocks:
         own = profile.blocks[block.name]
-        _require(isinstance(own, BLOCK_PROFILES[block.kind]), "a block has the wrong kind of profile")
+        _require(_conforms(own, BLOCK_PROFILES[block.kind]), "a block has the wrong kind of profile")
         sizes = {len(block.features), block.width}
         lengths = {len(block.lineages), *(len(part) for part in vars(own).values() if np.ndim(part))}
         _require(lengths <= sizes, "a block's parts differ in length")
@@ -45,6 +48,8 @@ def check_soundness(model: SavedModel) -> None:
     _require(
         not outcome.classes or model.class_shares.shape == (len(outcome.classes),), "a class has no share"
     )
+    _require(outcome.kind != "time" or len(outcome.values) == 3, "the statuses are not three")
+    _require(bool(outcome.classes) == (outcome.kind in ("binary", "multiclass")), "its classes do not fit")
     score, sizes = model.summary[scoring_of(outcome).primary], model.summary["cohort"]
     figures = [score[name] for name in ("estimate", "low", "high") if score["low"] is not None]
     _require(
@@ -56,6 +61,12 @@ def check_soundness(model: SavedModel) -> None:
 def _require(holds: bool, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
+
+
+def _holds_arrays(form: Any) -> bool:
+    """The probes have no gaps, so they leave some arrays unread."""
+    parts = (getattr(form, field.name) for field in fields(form) if field.type is Array)
+    return all(isinstance(part, np.ndarray | sparse.sparray | int | float) for part in parts)
 
 
 def _conforms(value: Any, hint: Any) -> bool:
@@ -83,7 +94,7 @@ def _conforms(value: Any, hint: Any) -> bool:
         return isinstance(value, hint)
     if not hasattr(hint, "__dataclass_fields__"):
         return True
-    if not isinstance(value, tuple(BLOCK_PROFILES.values()) if hint in BLOCK_PROFILES.values() else hint):
+    if not isinstance(value, hint):
         return False
     hints = _hints(value.__class__).items()
     return all(_conforms(getattr(value, name), own) for name, own in hints)
