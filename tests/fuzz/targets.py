@@ -18,6 +18,7 @@ from phenocast._util import archive
 from phenocast._util.errors import InputError
 from phenocast.api.model import load
 from phenocast.data.schema import Column
+from phenocast.io import read_cohort
 from phenocast.io.clinical.columns import ColumnReader
 from phenocast.io.sheet import Sheet
 from phenocast.io.tables import as_text, to_dates
@@ -66,6 +67,11 @@ def units(data):
             assert not np.isinf(values).any()
             again = ColumnReader(sheet).for_model(Column(name, "number", **vars(reader.notations[name])))
             np.testing.assert_allclose(again, values, rtol=1e-9)
+
+
+def profiles(data):
+    (path := Path(SCRATCH.name, "profile.txt")).write_bytes(data)
+    read_cohort(path)
 
 
 def tasks(data):
@@ -196,6 +202,16 @@ TARGETS = {
             "999",
             " m",
         ],
+    ),
+    "profiles": Target(
+        profiles,
+        [
+            b"#mpa_v31\n#clade_name\tNCBI_tax_id\trelative_abundance\nk__A\t2\t100\nk__A|s__B_c\t2|7\t100\n",
+            b"10\t5\t5\tU\t0\tunclassified\n90\t45\t0\tR\t1\troot\n90\t45\t45\tS\t7\t  Blautia obeum\n",
+            b"#OTU ID\tS1\tS2\ttaxonomy\nOtu1\t0\t3\tk__A; g__B\nOtu2\t7\t0\tk__A; g__C\n",
+        ],
+        ["\n", "\t", "|", "#", '"', "s__", "0", "-1", "1e999", "NA", "  "],
+        size=1500,
     ),
     "tasks": Target(
         tasks,
