@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import phenocast
+from phenocast.io.matching.scales import Range, shift_of
 
 
 def ward(n, seed):
@@ -66,6 +67,10 @@ def test_a_predictor_that_matters_is_refused_on_another_scale(model, name, chang
     table = ward(80, 4)
     with pytest.raises(phenocast.InputError, match=f"Column '{name}'.*training"):
         model.predict(table.assign(**{name: change(table[name])}))
+
+
+def test_a_few_rows_of_a_mostly_zero_test_show_nothing_of_its_unit():
+    assert shift_of(np.r_[np.zeros(28), 3.0, 12.0], Range(low=0, median=0, high=2000, spread=400)) is None
 
 
 def test_one_that_hardly_matters_only_flags_the_rows(model):

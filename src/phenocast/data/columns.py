@@ -12,7 +12,7 @@ import pandas as pd
 
 from phenocast._util.arrays import Array
 from phenocast.data.cohort import Cohort
-from phenocast.data.schema import FEWEST_TO_NAME, MANY_LEVELS, Column, Schema
+from phenocast.data.schema import FEWEST_TO_NAME, MANY_LEVELS, RARE, Column, Schema
 
 MANY_BLANKS = 0.15  # the share of outcomes that is too large to leave out unremarked
 WITH_OUTCOME = "with an outcome"  # a stage of a cohort's flow
@@ -86,7 +86,7 @@ def without_rare_levels(schema: Schema, cohort: Cohort) -> Schema:
         if len(column.levels) <= MANY_LEVELS:
             return column
         found = levels(cohort.clinical[column.name])
-        common = {found.names[code] for code in nameable(found, cohort.groups)}
+        common = {RARE, *(found.names[code] for code in nameable(found, cohort.groups))}
         names = (name if name in common else f"(rare value {n})" for n, name in enumerate(column.levels, 1))
         return replace(column, levels=tuple(names))
 

@@ -44,6 +44,7 @@ def subject_by_values(
         evidence = _evidence(sheet, others, codes, counts_hints=likeness >= 2)
         evidence += 0 if (profiles := points()) is None else _alike(profiles, codes)
         is_crowded = (codes >= 0).sum() > _USUAL_ROWS * (codes.max() + 1)
+        # The less a column looks like an id, the more must hold still along it.
         if evidence >= 3 - likeness + is_crowded * (likeness < 2.5):
             scores[name] = evidence + likeness + (codes >= 0).mean()
     return max(scores, key=lambda name: scores[name], default=None)
@@ -76,14 +77,11 @@ def _likeness_to_ids(sheet: Sheet, name: str) -> float:
         return 2.5 if len(distinct) > filled / _USUAL_ROWS else 2
     values = np.unique(to_numbers(pd.Series(distinct), sheet.decimal or ".")[0])
     values = values[np.isfinite(values)]
-    if (is_long := are_long_numbers(values) and not words.means(words.CONTACT, name)) or is_numbered:
-        return (
-            2
-            if len(distinct) <= filled / _USUAL_ROWS
-            else 3
-            if is_long and len(distinct) < 0.8 * filled
-            else 2.5
-        )
+    is_long = are_long_numbers(values) and not words.means(words.CONTACT, name)
+    if (is_long or is_numbered) and len(distinct) <= filled / _USUAL_ROWS:
+        return 2
+    if is_long or is_numbered:
+        return 3 if is_long and len(distinct) < 0.8 * filled else 2.5
     # People are numbered in turn, whereas a measurement thins out towards its ends.
     return 1 if len(values) >= 15 and np.mean(np.diff(values) == 1) > 0.5 and _is_level(cells, sheet) else 0
 

@@ -65,7 +65,9 @@ def shift_of(values: Array, seen: Range) -> Shift | None:
         return None
     if median > 0 and low >= 0 and (values > 0).mean() > 0.5:
         factor = float(np.median(values)) / median
-    elif low >= 0 and len(values) >= 50 and values.max() > 0:  # mostly zeros, so only the tail shows the unit
+    elif low >= 0:  # mostly zeros, so only the tail shows the unit
+        if len(values) < 50:
+            return None
         factor = float(np.quantile(values, 0.99)) / high or 1.0
         return Shift(factor, factor > 7) if not 1 / 7 < factor < 7 else None
     else:  # values on both sides of zero have their unit in their spread
