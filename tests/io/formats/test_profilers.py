@@ -182,3 +182,8 @@ def test_a_damaged_profile_is_read_or_refused():
         except InputError:
             refused += 1
     assert 0 < refused < 6 * len(PROFILES)
+
+
+def test_a_file_of_comments_alone_has_no_rows(save):
+    with pytest.raises(InputError, match="no rows"):
+        read_cohort(save("a.txt", "#a\tb\tc\n#a\tb\tc\td\n"))

@@ -32,7 +32,7 @@ def find_header(rows: list[Row]) -> int | None:
         below = rows[position + 1] if position + 1 < len(rows) else []
         count = filled(row)
         if count and row[0].startswith("#"):
-            if count >= max(2, widest) or (count > 0.6 * widest > 2 and len(row) == len(plain[-1])):
+            if count >= max(2, widest) or (count > 0.6 * widest > 2 and len(row) == len((plain or rows)[-1])):
                 return position
         elif (
             count
