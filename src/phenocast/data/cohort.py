@@ -15,9 +15,6 @@ Kind = Literal["abundance", "clinical"]
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
 
 
-Abundance = Block
-
-
 @dataclass(frozen=True)
 class Roles:
     """Which of the user's columns plays which part. Only a subgroup column can also be a predictor."""
