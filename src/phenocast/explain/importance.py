@@ -52,8 +52,6 @@ def importance_table(
     output = by_output.argmax(axis=1)
     chosen = np.arange(n_columns), output
     table = pd.DataFrame({"feature": schema.names, "size": sizes.mean(axis=0), "size_sd": sizes.std(axis=0)})
-    if any(schema.lineages):
-        table.insert(1, "lineage", schema.lineages)
     if n_outputs > 1:
         table["class"] = np.where(  # type: ignore[call-overload]
             table["size"] > 0, np.array(classes or range(n_outputs), object)[output], None
@@ -66,6 +64,8 @@ def importance_table(
         table["gain"] = gain
     if (terms := term_table(folds, schema, output)) is not None:
         table = table.join(_one_term_each(terms, schema))
+    if any(schema.lineages):
+        table["lineage"] = schema.lineages
     table = table[schema.is_users]
     return table.sort_values("size", ascending=False, kind="stable")
 

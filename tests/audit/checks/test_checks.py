@@ -106,9 +106,9 @@ def test_sample_type_is_flagged_in_gevers(shared_data):
 
 
 def test_later_columns_are_flagged_in_support2(shared_data):
-    cohort = read_cohort(shared_data / "clinical" / "support2.csv", target="hospdead")
+    cohort = read_cohort(shared_data / "clinical" / "support2.csv", target="hospdead", outcome="classes")
     leaks = " ".join(messages(cohort, "suspicious-predictor", "leak"))
-    assert "--exclude sfdm2" in leaks and "--exclude d.time" in leaks
+    assert "--exclude sfdm2" in leaks and "d.time" not in cohort.clinical
 
 
 def test_strong_honest_signals_are_no_leak(shared_data):

@@ -15,7 +15,7 @@ from phenocast.io.counts import sum_columns
 from phenocast.io.lineages import SPECIES, last_level, prefixed
 from phenocast.io.taxa.own_map import TaxonMap
 from phenocast.io.taxa.resolver import Taxon, of_lineage, placed, resolve, taxon_key
-from phenocast.io.taxa.spelling import is_ncbi_name
+from phenocast.io.taxa.spelling import is_ncbi_name, words_of
 
 UNCLASSIFIED = "unclassified"
 type Noted = tuple[Block, list[str]]
@@ -82,7 +82,8 @@ def one_spelling(block: Block) -> Noted:
         spellings[resolve(name).key].append(position)
     names = list(block.features)
     merged = [same for same in spellings.values() if len(same) > 1 and not _are_namesakes(block, same)]
-    if not merged:
+    # One database may keep apart species that NCBI has since joined. Only respellings show several databases.
+    if not any(_are_respellings(block, same) for same in merged):
         return block, []
     for same in merged:
         for position in same:
@@ -140,6 +141,17 @@ def _are_namesakes(block: Block, positions: list[int]) -> bool:
     ):
         return False
     return bool(((block.values[:, positions] > 0).sum(axis=1) > 1).any())
+
+
+def _are_respellings(block: Block, positions: list[int]) -> bool:
+    """Whether two keep a stem, as Eubacterium rectale and Agathobacter rectalis do, or divide the samples."""
+    taxa = [resolve(block.features[position]) for position in positions]
+    names = [words_of(taxon.given[-1]) if taxon.given else [taxon.key] for taxon in taxa]
+    stems = [taxon_key(" ".join(words[1:] or words))[:5] for words in names]
+    present = block.values[:, positions] > 0
+    second, first = np.sort(present.sum(axis=0))[-2:]
+    should_meet = first * second >= 2 * present.shape[0]
+    return len(set(stems)) < len(stems) or bool(should_meet and present.sum(axis=1).max() == 1)
 
 
 def _meaning(given: tuple[str, ...]) -> tuple[str, ...]:
