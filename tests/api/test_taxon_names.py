@@ -113,6 +113,14 @@ def test_a_model_of_species_reads_genera_with_a_flag(model):
     assert np.mean(scored["prediction"].to_numpy() == metadata["dx"]) > 0.85
 
 
+def test_an_motu_of_several_species_goes_to_those_that_the_model_has(model):
+    table = cohort(1)[0]
+    units = table.rename({"s__Clostridium_bolteae": "Clostridium bolteae/clostridioforme [ref_mOTU_v2_0979]"})
+    scored = model.predict(units)
+    assert_allclose(scored["probability"], model.predict(table)["probability"], atol=1e-9)
+    assert not scored["flag"].str.contains("genera|missing").any()
+
+
 def test_the_map_of_training_is_kept_in_the_model():
     table, metadata = cohort()
     pairs = pd.DataFrame({"before": ["Bacteroides ovatus"], "after": ["Blautia wexlerae"]})

@@ -116,7 +116,7 @@ def lineages_in_names(features: Sequence[str]) -> list[str]:
 
 def last_level(name: str) -> str:
     """The end of a lineage, for a message."""
-    return shortened(name.replace("|", ";").rstrip(";").rpartition(";")[2])
+    return shortened(re.sub(r"([;|] ?([a-z]?__)?)*$", "", name).replace("|", ";").rpartition(";")[2])
 
 
 def up_to(lineage: str, rank: int) -> str:

@@ -68,6 +68,7 @@ def test_different_things_keep_different_keys():
         ("g__Blautia_A", "Blautia"),
         ("s__Prevotella copri_B", "Segatella"),
         ("Clostridium bolteae [ref_mOTU_v2_0886]", "Enterocloster"),
+        ("Bacteroides dorei/vulgatus [ref_mOTU_v2_0898]", "Phocaeicola"),
         ("unknown Dialister [meta_mOTU_v2_5867]", "Dialister"),
         ("s__Oscillibacter_sp_57_20", "Oscillibacter"),
         ("s__Blautia_inventa", "Blautia"),

@@ -61,7 +61,7 @@ class CompositionProfile:
         _check_sources(ours, theirs, doubts)
         alignment = Alignment.of(ours, theirs, self.mean_share)
         values = alignment.values()
-        fit = _fit(ours, self, theirs, values, doubts)
+        fit = _fit(ours, self, theirs, values, alignment.nameless(), doubts)
         alignment.judge(self.importance, self.prevalence, doubts)
         return values, fit
 
@@ -111,14 +111,16 @@ def _check_sources(model: Block, block: Block, doubts: Doubts) -> None:
         doubts.findings.append(Finding("changed-database", message))
 
 
-def _fit(model: Block, profile: CompositionProfile, block: Block, values: Matrix, doubts: Doubts) -> Array:
+def _fit(
+    model: Block, profile: CompositionProfile, block: Block, values: Matrix, nameless: Array, doubts: Doubts
+) -> Array:
     shares, totals = _proportions(values), block.totals
     known = shares @ ((profile.prevalence > 0) & _are_named(model)).astype(float)
     filled = totals > 0
     if not filled.any():
         raise InputError("Every sample of this table is empty, so there is nothing to score.")
     fit = np.minimum(known / profile.usual_known, 1) if profile.usual_known else filled.astype(float)
-    if np.median(fit[filled]) < LEAST_FIT:
+    if np.median((fit / np.maximum(1 - nameless, LEAST_FIT))[filled]) < LEAST_FIT:
         raise InputError(_too_little_known(model, profile, block, float(np.median(known[filled]))))
     alike = shares.sqrt() @ profile.centre  # the cosine to the training samples' mean
     if filled.sum() >= ENOUGH_SAMPLES and np.mean(alike[filled] < 0.75 * profile.low_likeness) > MOST:

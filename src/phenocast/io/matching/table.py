@@ -1,5 +1,6 @@
 """How a new table's features meet a model's: the match table, and what the model cannot be given."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,7 +20,7 @@ from phenocast.io.matching.doubts import Doubts
 from phenocast.io.matching.names import UNKNOWN, Matches, matches
 from phenocast.io.taxa.merging import UNCLASSIFIED, cut_at
 from phenocast.io.taxa.own_map import TaxonMap
-from phenocast.io.taxa.resolver import placed
+from phenocast.io.taxa.resolver import placed, resolve, species_within, taxon_key
 
 _MOST_MISSING = 0.1  # of a model's importance
 _MOST_MISSING_OF_ATLAS = 0.25  # no one profiler has all of its taxa, and its AUROC allows for that
@@ -34,7 +35,7 @@ class Alignment:
     ours: Block
     theirs: Block
     found: Matches  # places past the model's features are those that it ignores
-    spread: sparse.csr_array  # theirs x ours: the shares in which a genus is dealt to the model's species
+    spread: sparse.csr_array  # theirs x ours: the shares in which a feature is dealt to the model's species
 
     @classmethod
     def of(cls, ours: Block, theirs: Block, mean_share: Array) -> Self:
@@ -52,11 +53,20 @@ class Alignment:
         values.data[np.isnan(values.data) & (values.indices == len(known))] = 0
         return values + self.theirs.values @ self.spread if self.spread.nnz else values
 
+    def nameless(self) -> Array:
+        """Each sample's share in unknown mOTUs with no species name, which older profilers cannot see."""
+        features = zip(self.theirs.features, self.found.places, strict=True)
+        marks = [
+            place == UNKNOWN and "mOTU" in name and len(resolve(name).levels) <= SPECIES
+            for name, place in features
+        ]
+        return Close().apply(self.theirs.values) @ np.array(marks, dtype=float)
+
     def judge(self, importance: Array | None, prevalence: Array, doubts: Doubts) -> None:
         """Flag a table that lacks features which the model leans on, and which its samples should have."""
         everyone = np.ones(len(doubts.flags), dtype=bool)
         doubts.add(
-            everyone & bool(self.spread.nnz),
+            everyone & bool(self.spread.nnz and _has_only_genera(self.theirs)),
             "genera only",
             "coarser-table",
             "are profiled as genera, and the model reads species. Each genus was dealt to its species as in "
@@ -108,7 +118,7 @@ class Alignment:
         is_rest = np.array([name == REMAINDER for name in self.ours.features])
         if self.ours.naming == NESTED:
             is_rest |= np.array([lineage.count(";") < GENUS for lineage in self.ours.lineages])
-        return is_rest | np.isin(np.arange(len(is_rest)), self.found.places)
+        return is_rest | np.isin(np.arange(len(is_rest)), [*self.found.places, *self.spread.indices])
 
 
 def _matches(ours: Block, theirs: Block) -> Matches:
@@ -147,22 +157,29 @@ def _merged(stored: tuple[tuple[str, str], ...], given: tuple[tuple[str, str], .
 
 
 def _spread(ours: Block, theirs: Block, found: Matches, mean_share: Array) -> sparse.csr_array:
-    """For a table of genera and a model of species. Otherwise it is empty."""
+    """Deal an mOTU of several species to them, and in a table of genera each genus to its species."""
     shares = sparse.lil_array((len(theirs.features), ours.width))
-    if ours.naming == NESTED or any(lineage.count(";") >= SPECIES for lineage in theirs.lineages):
-        return shares.tocsr()
     unknown = np.flatnonzero(found.places == UNKNOWN)
-    new = [placed(theirs.features[i], theirs.lineages[i]) for i in unknown]
-    if not unknown.size or any(len(taxon.levels) > SPECIES for taxon in new):
+    if ours.naming == NESTED or not unknown.size:
         return shares.tocsr()
-    taxa = [placed(*feature) for feature in zip(ours.features, ours.lineages, strict=True)]
-    genera = pd.Series(
-        [taxon.levels[GENUS] if taxon.is_whole and taxon.levels[SPECIES:] else "" for taxon in taxa]
-    )
-    members = {genus: places for genus, places in genera.groupby(genera).indices.items() if genus}
-    for position, taxon in zip(unknown, new, strict=True):
-        species = members.get("".join(taxon.levels[GENUS:]))
-        if species is not None and mean_share[species].any():
+    members = defaultdict(list)  # the model's species, by their own keys and by their genera's
+    for place, taxon in enumerate(map(placed, ours.features, ours.lineages, strict=True)):
+        if taxon.is_whole and len(taxon.levels) > SPECIES and mean_share[place]:
+            members[taxon.key].append(place)
+            members[taxon_key(taxon.levels[GENUS])].append(place)
+    has_genera = _has_only_genera(theirs)
+    for position in unknown:
+        taxon = placed(theirs.features[position], theirs.lineages[position])
+        keys = (
+            map(taxon_key, taxon.levels[GENUS:]) if has_genera else (one.key for one in species_within(taxon))
+        )
+        if species := [place for key in dict.fromkeys(keys) for place in members.get(key, ())]:
             masses = mean_share[species] * (mean_share[species] >= _LEADING * mean_share[species].max())
             shares[position, species] = masses / masses.sum()
     return shares.tocsr()
+
+
+def _has_only_genera(block: Block) -> bool:
+    return all(
+        len(taxon.levels) <= SPECIES for taxon in map(placed, block.features, block.lineages, strict=True)
+    )

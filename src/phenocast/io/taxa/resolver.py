@@ -18,6 +18,7 @@ _HASH = re.compile("[0-9a-f]{32}")
 _STRATUM = re.compile(r"(?P<function>(?:(?!__)[^|])+)\|(?P<taxon>g__[^|]*\.s__[^|]*|s__[^|]*|unclassified)")
 _DESCRIBED = re.compile(r"(\S*PWY[^\s:]*|UniRef\d+_\w+|K\d{5}|\d+(?:\.[\dn-]+){3})(?::.*)?", re.S)
 _MOTU = re.compile(r"[ ._\[]*((?:ref|meta|ext)_mOTU_v[\d.]+_\d+)[\].]?$")
+_JOINED = re.compile(r"(\S+)[ _]([a-z]+(?:/[a-z]+)+)")
 _BIN = re.compile(r"(?<![A-Za-z])SGB\d+")
 _GTDB_SUFFIX = re.compile(r"_[A-Z]{1,2}$")
 # SILVA, RDP and Greengenes name these groups in ways that no rule covers.
@@ -94,6 +95,16 @@ def placed(name: str, lineage: str) -> Taxon:
         above = (*told.levels, *[""] * len(own.levels))
         return Taxon(own.key, own.levels if own.levels[0] else _filled(own.levels, above), own.given)
     return Taxon(own.key, told.levels or own.levels, told.given or own.given)
+
+
+def species_within(taxon: Taxon) -> list[Taxon]:
+    """The species that an mOTU such as "Bacteroides dorei/vulgatus" cannot tell apart, if it is one."""
+    return [resolve(f"s__{name}") for name in _joined_species("".join(taxon.given[SPECIES:]))]
+
+
+def _joined_species(name: str) -> list[str]:
+    found = _JOINED.fullmatch(name)
+    return [f"{found[1]} {epithet}" for epithet in found[2].split("/")] if found else []
 
 
 def former_genus(taxon: Taxon) -> str:
@@ -181,6 +192,8 @@ def _species(name: str, above: list[str], is_listed: bool) -> tuple[list[str], s
         return _under(above, SPECIES, whole), taxon_key(whole)
     if levels := _listed(SPECIES, whole):
         return levels, taxon_key(levels[-1])
+    if len(genera := {resolve(f"s__{one}").levels[:SPECIES] for one in _joined_species(name)}) == 1:
+        return _under(list(genera.pop()), SPECIES, whole), taxon_key(whole)
     if genome_bin := _BIN.search(name):  # its number outlasts the names that MetaPhlAn gives it
         key = taxon_key(genome_bin[0])
         if levels := _holder(SPECIES, key):
