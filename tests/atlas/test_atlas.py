@@ -1,5 +1,8 @@
 """An atlas built from simulated studies, and the packaged one."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import phenocast
 from phenocast import InputError, atlas, io
+from phenocast.atlas import answers
 from phenocast.atlas.content import PACKAGED, open_atlas
 from phenocast.atlas.diseases import disease_named
 from phenocast.atlas.habitat import mismatch
@@ -191,3 +195,13 @@ def test_the_packaged_atlas_is_small_credited_and_browsable(capsys):
     assert capsys.readouterr().out.splitlines()[1].split()[0] == "colorectal-cancer"
     with pytest.raises(InputError, match="It has 'Blautia'"):
         atlas.show("Blautia inventa")
+
+
+def test_the_reports_figures_are_the_benchmarks():
+    stored = json.loads((Path(__file__).parents[2] / "benchmarks/results/transfer.json").read_text())
+
+    def mean(prefix):
+        return round(np.mean([value for key, value in stored.items() if key.startswith(prefix) and value]), 2)
+
+    quoted = answers.WITHIN, answers.ELSEWHERE, answers.PORTABLE
+    assert (mean("within/auto/"), mean("transfer/auto/"), mean("transfer/portable/")) == quoted
