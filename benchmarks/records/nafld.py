@@ -11,7 +11,7 @@ def scores(data: Path, recipe: str, task: dict | None = None, by_visit: bool = F
     visits = build_visits(data / "records" / "flat-nafld", "nafld-mortality", settings=task, jobs=1)
     table = visits.table
     if by_visit:
-        table = table.assign(patient_id=table.index)
+        table, options["subject"] = table.assign(patient_id=table.index), "none"
     counts = {"visits": len(table), "patients": int(visits.attrition["patients"].iloc[-1])}
     return counts | {"risk": round(visits.risk, 4)} | trained(table, recipe, **options)
 

@@ -18,7 +18,7 @@ from phenocast.evaluation.task import Data, FoldResult, Protocol, Task, Trained,
 from phenocast.recipes.base import Recipe
 from phenocast.stats.scoring import scoring_of
 
-_VALUES_AT_ONCE = 40_000_000
+_VALUES_AT_ONCE, _VALUES_OF_ANY_FIT = 50_000_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,9 @@ def _run(data: Data, tasks: list[Task], runner: Runner, stage: str) -> list[Fold
         stage = f"{stage} (resumed after {len(done)} folds)"
     costly = any(task.recipe.costly for task in tasks)
     if "records" in data.schema.kinds.values():  # every fit holds several copies of its rows
-        runner = replace(runner, jobs=min(runner.workers, max(1, _VALUES_AT_ONCE // data.X.size)))
+        runner = replace(
+            runner, jobs=min(runner.workers, max(1, _VALUES_AT_ONCE // (data.X.size + _VALUES_OF_ANY_FIT)))
+        )
     for number, outcome in runner.map(run_task, data, [tasks[i] for i in pending], stage, processes=costly):
         done[pending[number]] = outcome
         if checkpoints and isinstance(outcome, FoldResult):

@@ -79,7 +79,10 @@ def large_visit_table(given: Input) -> VisitTable | None:
     labs = pd.DataFrame(cells, columns=[summaries[i] for i in common])
     rest = np.setdiff1d(np.flatnonzero(filled), common)
     with_labs = frame_table(pd.concat([table.cells, labs], axis=1), table.name, table.format)
-    with_labs.notes += [*table.notes, f"Held {len(rest):,} summaries of codes, drugs and labs as sparse."]
+    with_labs.notes += [
+        *table.notes,
+        f"{len(rest):,} more columns, of codes, drugs and labs, are held as sparse.",
+    ]
     return _joined(with_labs, values[:, rest], [summaries[i] for i in rest])
 
 

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import phenocast
+from benchmarks.records import known_risk
 from phenocast.data.schema import Column, Schema
 from phenocast.ensembles import UndersampledClassifier
 from phenocast.models.forest import ForestClassifier
@@ -69,6 +70,13 @@ def test_simulated_records_are_seeded_and_their_mess_is_counted(tmp_path):
     assert reasons >= {"bad date", "unknown patient", "impossible value", "unknown unit", "no days' supply"}
     tidy = simulate_records(tmp_path / "tidy", 300, messy=False, file_format="parquet")
     assert build_visits(tidy).unusable.empty
+
+
+def test_predicted_risk_is_the_true_risk_when_many_are_lost():
+    found = known_risk.scores("flare-lasso", n=10_000)
+    assert found["lost"] == pytest.approx(0.4, abs=0.01)
+    assert found["of the known"] > found["true risk"] + 0.03
+    assert found["mean risk"] == pytest.approx(found["true risk"], abs=0.01)
 
 
 def test_from_simulated_records_to_the_risk_of_todays_patients(tmp_path):
