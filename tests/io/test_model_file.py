@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -144,3 +146,9 @@ def test_archives_round_trip(tmp_path_factory, value):
     write_archive(path, {}, value, {})
     with zipfile.ZipFile(path) as archive:
         assert_equal(read_content(archive, read_manifest(archive)["content"], {}), value)
+
+
+def test_opening_a_model_imports_neither_torch_nor_scikit_learn():
+    code = f"import sys, phenocast; phenocast.load({str(FORMAT_1 / 'auto.phenocast')!r}); print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "numpy" in imported.split() and {"torch", "sklearn"}.isdisjoint(imported.split())

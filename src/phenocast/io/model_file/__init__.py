@@ -130,6 +130,8 @@ def _types() -> dict[str, type]:
         "finding": Finding,
     }
     for module in pkgutil.iter_modules(forms.__path__, f"{forms.__name__}."):
+        if module.name.endswith(".networks"):  # it holds no form, and imports torch
+            continue
         for cls in vars(import_module(module.name)).values():
             if isinstance(cls, type) and issubclass(cls, Form) and hasattr(cls, "kind"):
                 types[f"form/{cls.kind}"] = cls
