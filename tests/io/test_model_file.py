@@ -17,6 +17,7 @@ import phenocast
 from phenocast import InputError
 from phenocast._util.archive import read_content, read_manifest, write_archive
 from tests import examples
+from tests.reference import make_format2
 
 FORMAT_1 = Path(__file__).parents[1] / "reference" / "format1"
 FURTHER = json.loads((FORMAT_1 / "further-predictions.json").read_text())
@@ -152,3 +153,10 @@ def test_opening_a_model_imports_neither_torch_nor_scikit_learn():
     code = f"import sys, phenocast; phenocast.load({str(FORMAT_1 / 'auto.phenocast')!r}); print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "numpy" in imported.split() and {"torch", "sklearn"}.isdisjoint(imported.split())
+
+
+@pytest.mark.parametrize("folder", sorted(make_format2.FOLDER.iterdir()), ids=lambda folder: folder.name)
+def test_format_2_models_still_give_their_predictions(folder):
+    stored = pd.read_csv(folder / "scores.csv").select_dtypes("float").dropna(axis=1)
+    scored = make_format2.scores_of(folder, phenocast.load(folder))
+    assert_allclose(scored[stored.columns], stored, rtol=1e-6, atol=1e-6)
