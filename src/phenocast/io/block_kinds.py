@@ -10,6 +10,7 @@ from phenocast._util.errors import InputError, listed
 from phenocast._util.wording import shortened
 from phenocast.data.blocks import Block
 from phenocast.io.lineages import is_taxon, share_of_taxa
+from phenocast.io.scales import are_whole
 
 _FEWEST_OF_A_KIND = 3
 _SEEN_FEATURES = 20_000
@@ -27,10 +28,10 @@ def with_kind(block: Block) -> Block:
 
 def refuse_mixtures(block: Block, file: str) -> None:
     """Stop at taxa beside other features whose values show that they belong to another total."""
-    step = len(block.features) // _SEEN_FEATURES + 1
-    names = np.array(block.features[::step], dtype=object)
     if share_of_taxa(block.features) == 1:
         return
+    step = len(block.features) // _SEEN_FEATURES + 1
+    names = np.array(block.features[::step], dtype=object)
     is_one = np.array(
         [bool(ln) or is_taxon(name) for name, ln in zip(names, block.lineages[::step], strict=True)]
     )
@@ -49,7 +50,7 @@ def refuse_mixtures(block: Block, file: str) -> None:
 def _are_apart(taxa: sparse.csr_array, others: sparse.csr_array) -> bool:
     if not taxa.nnz or not others.nnz or taxa.data.min() < 0:
         return False
-    if others.data.min() < 0 or (_are_whole(taxa.data) and np.mean(others.data % 1 > 0) > 0.5):
+    if others.data.min() < 0 or (are_whole(taxa.data) and np.mean(others.data % 1 > 0) > 0.5):
         return True
     ours, theirs = taxa.sum(axis=1), others.sum(axis=1)
     if _is_constant(ours + theirs) and not _is_constant(ours):
@@ -61,10 +62,6 @@ def _are_apart(taxa: sparse.csr_array, others: sparse.csr_array) -> bool:
     return bool(
         sizes[1][_FEWEST_OF_A_KIND - 1] > 5 * sizes[0][0] and others.nnz > 0.7 * np.prod(others.shape)
     )
-
-
-def _are_whole(values: Array) -> bool:
-    return not (values % 1).any()
 
 
 def _is_constant(totals: Array) -> bool:

@@ -28,7 +28,7 @@ def scale_of(values: sparse.csr_array) -> tuple[Units, str]:
     observed.data = np.nan_to_num(observed.data)
     observed.eliminate_zeros()
     totals = observed.sum(axis=1)
-    largest, is_whole = totals.max(initial=0), _is_whole(observed.data)
+    largest, is_whole = totals.max(initial=0), are_whole(observed.data)
     if observed.nnz > 10 and largest > 2 and (observed.data == 1).all():
         return "other", "presence and absence"
     used = np.flatnonzero(np.diff(observed.indptr))
@@ -44,10 +44,10 @@ def scale_of(values: sparse.csr_array) -> tuple[Units, str]:
 def has_signed_scale(cells: Array) -> bool:
     """Whether negative cells are part of the scale, and not a slip or a code for missing."""
     negative = cells[cells < 0]
-    return len(negative) > 0.05 * len(cells) and not _is_whole(cells) and len(np.unique(negative[:9999])) > 2
+    return len(negative) > 0.05 * len(cells) and not are_whole(cells) and len(np.unique(negative[:9999])) > 2
 
 
-def _is_whole(cells: Array) -> bool:
+def are_whole(cells: Array) -> bool:
     return not (np.floor(cells) < cells).any()
 
 

@@ -23,9 +23,8 @@ from phenocast.io.taxa.resolver import placed, resolve
 
 _SCALES = {"composition": "counts or shares", "measurements": "intensities"}
 _ABOVE_THE_END = re.compile(r"^(.*[;|] ?)?[a-z]__")
-_ALIKE = (
-    0.8  # the share of a study's abundance that others must name too, for its features to stay as they are
-)
+# The share of a study's abundance that others must name too, for its features to stay as they are.
+_ALIKE = 0.8
 _SHARED = 0.5  # and for a rank to count as reached, and as shared
 _LEAST_SHARED = 0.2
 _COARSEST = RANKS.index("family")
